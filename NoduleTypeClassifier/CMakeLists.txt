@@ -64,6 +64,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/progress.py
   noduletype/cli/risk.py
   noduletype/cli/study.py
+  noduletype/edge.py
   noduletype/errors.py
   noduletype/evidence.py
   noduletype/examination.py
@@ -103,6 +104,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/locate.py
   noduletype/measure.py
   noduletype/model/__init__.py
+  noduletype/model/closeup.py
   noduletype/model/densenet.py
   noduletype/model/device.py
   noduletype/model/heads.py

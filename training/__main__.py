@@ -40,6 +40,10 @@ def _add_run_parser(commands: Any, name: str, summary: str, run: Any) -> argpars
     parser.add_argument("--method", choices=[*TRIPLET_NETWORKS, *svm.METHODS], default="compact")
     parser.add_argument("--samples", type=_count, metavar="N", help="for the triplet network or SVM")
     parser.add_argument("--samples-3d", type=_count, metavar="N", help="for the 3D network")
+    parser.add_argument("--samples-close-up", type=_count, metavar="N", help="for the close-up network")
+    parser.add_argument(
+        "--pretrained", type=Path, metavar="FILE", help="ResNet-18 safetensors: adds the close-up network"
+    )
     parser.add_argument("--start-from", metavar="FILE", help="weights to fine-tune, or the word 'bundled'")
     parser.add_argument("--seed", type=_count, default=0)
     parser.add_argument("--device", help="cpu or cuda (default: CUDA where it works)")
@@ -57,7 +61,17 @@ def _opened(args: argparse.Namespace) -> Run:
     beside = args.list.with_name("readers.csv")
     readers = args.readers or (beside if beside.is_file() else None)
     start_from = args.start_from and (BUNDLED if args.start_from == "bundled" else Path(args.start_from))
-    settings = Settings(args.list, readers, args.method, args.seed, args.samples, args.samples_3d, start_from)
+    settings = Settings(
+        args.list,
+        readers,
+        args.method,
+        args.seed,
+        args.samples,
+        args.samples_3d,
+        start_from,
+        args.pretrained,
+        args.samples_close_up,
+    )
     return Run(settings, args.out, args.device)
 
 

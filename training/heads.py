@@ -17,6 +17,7 @@ from noduletype.nodule_type import TYPES, NoduleType
 
 from .linear import combine, fit_blend, fit_logistic, logits
 from .observations import Observation
+from .type_rule import with_rule
 
 SUSPICION_NAME = "Radiologist-suspicion score"
 OUTCOME_NAME = "Outcome-trained malignancy score"
@@ -25,17 +26,30 @@ _ONE_HOT = np.eye(len(TYPES))
 _SOLID, _PERIFISSURAL = TYPES.index(NoduleType.SOLID), TYPES.index(NoduleType.PERIFISSURAL)
 # A near tie goes to the types that raise the follow-up. They are rare, and would otherwise seldom be named.
 _LEAN = 0.4 * np.array([kind in (NoduleType.PART_SOLID, NoduleType.SPICULATED) for kind in TYPES])
+_PRIORS = {"triplets": 0.15, "densenet": 0.1, "close_ups": 0.1, "rule": 0.4}
 _BLEND_PENALTY = 30.0
 _CORRECTION_PENALTY = 30.0
 _BACKGROUND_REFUSED = 0.93
 
 _SHAPE = (SIZE_EVIDENCE, "elongation", "flatness", "outline_certainty", "aerated_share")
 _FISSURE = ("fissure", "fissure_offset", "fissure_flatness", "fissure_noise")
-_TYPE_EVIDENCE = (
-    *(*_SHAPE, *_FISSURE, "log_short", "log_volume", "fringe", "halo_hu", "lung_hu"),
+_MEASUREMENTS = (
+    *(
+        *_SHAPE,
+        "slice_blur",
+        "slice_smear",
+        "grain",
+        "partial_volume",
+        "log_short",
+        "log_volume",
+        "fringe",
+        "halo_hu",
+        "lung_hu",
+    ),
     *("low_hu", "median_hu", "high_hu", "spread_hu", "solid_share", "ground_glass_share"),
     *("calcium_peak", "calcium_share"),
 )
+_TYPE_EVIDENCE = (*_MEASUREMENTS, *_FISSURE)
 _PERIFISSURAL_EVIDENCE = (*_SHAPE, *_FISSURE, "triplets.rated_margin")
 _PRESENCE_EVIDENCE = (
     *(*_SHAPE, "log_short", "log_volume", "outline_peak", "buried", "median_hu"),
@@ -56,14 +70,22 @@ UNFITTED = Heads(_log_probabilities("triplets"))
 
 def fit_heads(training: Sequence[Observation], stopping: Sequence[Observation], start: Heads) -> Heads:
     """Heads that `start` has are corrected, not replaced. One that the list has nothing to teach stays as it is."""
+    stopping = [one for one in stopping if not one.is_simulated]
     heads = replace(start, type_from_triplets=_blend([_log_probabilities("triplets")], [1.2], _nodules(stopping)))
     training, stopping = ([one for one in group if one.is_outlined] for group in (training, stopping))
     nodules = _nodules(training)
     if not (nodules and _nodules(stopping)):
         return heads
-    heads = replace(heads, type=_type_head(nodules, _nodules(stopping), start.type))
     if len(nodules) < len(training):
         heads = replace(heads, presence=_presence_head(training, stopping, start.presence))
+    if start.type is None:
+        axial = [name for name in nodules[0].evidence if name.startswith("axial.")]
+        heads = with_rule(heads, nodules, (*_MEASUREMENTS, *axial))
+    nodules, stopping = (
+        [replace(one, evidence=heads.extended(one.evidence)) for one in group]
+        for group in (nodules, _nodules(stopping))
+    )
+    heads = replace(heads, type=_type_head(nodules, stopping, start.type))
     scored = [o for o in nodules if TYPES[o.example.type_index] in SCORED_TYPES and np.isfinite(o.example.malignant)]
     if len({one.example.malignant for one in scored}) == 2:
         labels = np.array([one.example.malignant for one in scored])
@@ -79,8 +101,9 @@ def _type_head(training: Sequence[Observation], stopping: Sequence[Observation],
     if start:
         return _blend([_fit(training, _types(training), _TYPE_EVIDENCE, _CORRECTION_PENALTY, start)], [1.0], stopping)
     measured = _fit(training, _types(training), _TYPE_EVIDENCE, 1.5)
-    experts = [_log_probabilities("triplets"), _log_probabilities("densenet"), measured]
-    blend = _blend(experts, [0.3, 0.2, 0.6], stopping)
+    priors = {source: prior for source, prior in _PRIORS.items() if f"{source}.solid" in training[0].evidence}
+    experts = [*map(_log_probabilities, priors), measured]
+    blend = _blend(experts, [*priors.values(), 1.05 - sum(priors.values())], stopping)
     # The networks barely see fissures: a perifissural nodule is a solid one, at odds that the fissure search gives.
     solid = [one for one in training if one.example.type_index in (_SOLID, _PERIFISSURAL)]
     if solid:
@@ -104,7 +127,8 @@ def _fit(
     penalty: float,
     start: Linear | None = None,
 ) -> Linear:
-    return fit_logistic([one.evidence for one in clicks], targets, names, penalty, start)
+    evidence, trust = [one.evidence for one in clicks], np.array([one.trust for one in clicks])
+    return fit_logistic(evidence, targets, [name for name in names if name in evidence[0]], penalty, start, trust)
 
 
 def _blend(experts: Sequence[Linear], prior: Sequence[float], stopping: Sequence[Observation]) -> Linear:

@@ -34,16 +34,23 @@ def combine(terms: Sequence[tuple[float | np.ndarray, Linear]], bias: float | np
 
 
 def fit_logistic(
-    evidence: Sequence[Evidence], targets: np.ndarray, names: Sequence[str], penalty: float, start: Linear | None = None
+    evidence: Sequence[Evidence],
+    targets: np.ndarray,
+    names: Sequence[str],
+    penalty: float,
+    start: Linear | None = None,
+    trust: np.ndarray | None = None,
 ) -> Linear:
     """`targets` are shares (click, class), or one share a click for a single logit. The penalty is on z-scores.
 
     With `start`, the result is that model plus a penalised correction, so a short list changes it little.
+    `trust` is each click's weight.
     """
     values = matrix(evidence, names)
     mean, spread = values.mean(0), values.std(0) + _LEAST_SPREAD
     design = np.column_stack([(values - mean) / spread, np.ones(len(values))])
     shares = np.column_stack([1 - targets, targets]) if targets.ndim == 1 else targets
+    shares = shares if trust is None else shares * trust[:, None]
     outputs = np.eye(2)[1:] if targets.ndim == 1 else np.eye(shares.shape[1])
     basis = np.einsum("nf,ok->nkfo", design, outputs).reshape(*shares.shape, -1)
     penalties = np.repeat([*[penalty] * len(names), penalty if start else 0.05], len(outputs))
@@ -61,7 +68,7 @@ def fit_blend(
 
     def loss(factors: np.ndarray) -> tuple[float, np.ndarray]:
         log_p, pull = log_softmax(basis @ factors + offset, 1), penalties * (factors - prior)
-        gradient = np.tensordot(np.exp(log_p) - shares, basis, 2) + pull
+        gradient = np.tensordot(np.exp(log_p) * shares.sum(1, keepdims=True) - shares, basis, 2) + pull
         return float(pull @ (factors - prior) / 2 - (shares * log_p).sum()), gradient
 
     return minimize(loss, prior, jac=True, method="L-BFGS-B").x

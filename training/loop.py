@@ -68,6 +68,6 @@ def _check(task: Task, stopping: Mapping[int, Sequence[Example]], state: dict[st
     state["curve"].append({"samples": samples, "loss": float(np.mean(state["losses"][since:])), "stopping": measures})
     for fold, measure in measures.items():
         print(f"  after {samples} samples, {task.stopping_measure} on fold {fold}: {measure:.3f}", flush=True)
-        if fold not in state["best"] or measure <= state["best"][fold]["measure"]:
+        if not task.stops_early or fold not in state["best"] or measure <= state["best"][fold]["measure"]:
             network = copy.deepcopy(task.network.state_dict())
             state["best"][fold] = {"measure": measure, "samples": samples, "network": network}

@@ -20,8 +20,10 @@ from .example import Example
 from .heads import UNFITTED, fit_heads
 from .loop import train
 from .observations import observe
+from .pretrained import pretrained_close_ups
 from .settings import Settings
 from .tasks.base import Task
+from .tasks.closeup import CloseUpTask
 from .tasks.compact import CompactTask
 from .tasks.dense import DenseTask
 from .tasks.published import PublishedTask
@@ -56,7 +58,7 @@ def fit_weights(
         }
         heads = weights.heads
         if not isinstance(weights.triplets, PublishedNetwork):  # which answers with its own softmax
-            runner, cache = Runner(weights, device), folder / "-".join(["evidence", *map(str, kept.values())])
+            runner, cache = Runner(weights, device), folder / "-".join(["clicks", *map(str, kept.values())])
             heads = fit_heads(observe(runner, training, cache), observe(runner, examples, cache), weights.heads)
         patients = weights.patients | {patient_key(example.patient) for example in (*training, *examples)}
         fitted[fold] = replace(copy.deepcopy(weights), heads=heads, patients=patients, record=record)
@@ -67,21 +69,25 @@ def _untrained(settings: Settings, training: Sequence[Example]) -> Weights:
     torch.manual_seed(settings.seed)
     triplets = TRIPLET_NETWORKS[settings.method]()
     torch.manual_seed(settings.seed)
-    densenet = DenseNet() if _has_outlines(training) and not isinstance(triplets, PublishedNetwork) else None
-    return Weights(settings.method, triplets, densenet, UNFITTED, frozenset(), {})
+    densenet = DenseNet() if has_outlines(training) and not isinstance(triplets, PublishedNetwork) else None
+    torch.manual_seed(settings.seed)
+    close_ups = pretrained_close_ups(settings.pretrained) if settings.pretrained else None
+    return Weights(settings.method, triplets, densenet, UNFITTED, frozenset(), {}, close_ups=close_ups)
 
 
 def _tasks(settings: Settings, weights: Weights, training: Sequence[Example], device: str) -> dict[str, Task]:
     triplet_task = PublishedTask if isinstance(weights.triplets, PublishedNetwork) else CompactTask
     tasks: dict[str, Task] = {"triplets": triplet_task(weights.triplets, training, settings.samples, device)}
-    # Fine-tuning without outlines leaves the 3D network as it is: it would forget how to outline.
-    if weights.densenet and _has_outlines(training):
+    # Fine-tuning without outlines trains the triplets alone: the others need to know where the nodule ends.
+    if weights.densenet and has_outlines(training):
         tasks["densenet"] = DenseTask(weights.densenet, training, settings.samples_3d, device)
+        if weights.close_ups:
+            tasks["close_ups"] = CloseUpTask(weights.close_ups, training, settings.samples_close_up, device)
     if settings.start_from:
         for task in tasks.values():
             task.peak_rate *= FINE_TUNING_RATE
     return tasks
 
 
-def _has_outlines(examples: Sequence[Example]) -> bool:
+def has_outlines(examples: Sequence[Example]) -> bool:
     return any(example.outline_kji is not None for example in examples)

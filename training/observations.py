@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from noduletype.examination import examine
-from noduletype.geometry import as_point
+from noduletype.geometry import Point, as_point
 from noduletype.io.output import write_text
 from noduletype.model.heads import SIZE_EVIDENCE, Evidence
 from noduletype.model.runner import Runner
+from noduletype.scan import Scan
 
 from .clicks import background_ijk
 from .example import Example
+from .simulate import other_scanners
 
 _BACKGROUND_CHANCES = {"lung": 0.1, "vessel": 0.5, "chest wall": 0.2, "bone": 0.25}
 
@@ -27,6 +29,12 @@ class Observation:
     example: Example
     on_nodule: bool
     evidence: Evidence
+    is_simulated: bool = False  # the nodule as another scanner would show it
+
+    @property
+    def trust(self) -> float:
+        """Its weight in a fit. Simulations teach what other scanners do, but must not outvote the real scans."""
+        return 0.25 if self.is_simulated else 1.0
 
     @property
     def is_outlined(self) -> bool:
@@ -34,7 +42,7 @@ class Observation:
 
 
 def observe(runner: Runner, examples: Sequence[Example], cache: Path) -> list[Observation]:
-    """Click every nodule and some of the background around it. Finished folds are kept in the folder `cache`."""
+    """Click every nodule, simulations of it, and some background. Finished folds are kept in the folder `cache`."""
     observations = []
     for fold in sorted({example.fold for example in examples}):
         members = {example.id: example for example in examples if example.fold == fold}
@@ -43,15 +51,21 @@ def observe(runner: Runner, examples: Sequence[Example], cache: Path) -> list[Ob
             print(f"heads: examining fold {fold}", flush=True)
             write_text(path, json.dumps({name: _clicks(runner, example) for name, example in members.items()}))
         for name, clicks in json.loads(path.read_bytes()).items():
-            observations += [Observation(members[name], not index, evidence) for index, evidence in enumerate(clicks)]
+            observations += [Observation(members[name], **click) for click in clicks]
     return observations
 
 
 def _clicks(runner: Runner, example: Example) -> list[dict[str, Any]]:
-    """The nodule's own comes first."""
-    rng, points_lps = example.rng(), [example.center_lps]
-    for tissue, points_ijk in background_ijk(example).items() if runner.weights.densenet else ():
-        if rng.random() < _BACKGROUND_CHANCES[tissue]:
-            points_lps.append(as_point(points_ijk[-1] + example.origin_lps))
-    found = [examine(example.scan(), point_lps, runner).evidence for point_lps in points_lps]
-    return [{name: np.round(value, 5).tolist() for name, value in evidence.items()} for evidence in found]
+    def click(scan: Scan, point_lps: Point, *, on_nodule: bool, is_simulated: bool = False) -> dict[str, Any]:
+        found = examine(scan, point_lps, runner).evidence
+        evidence = {name: np.round(value, 5).tolist() for name, value in found.items()}
+        return {"on_nodule": on_nodule, "evidence": evidence, "is_simulated": is_simulated}
+
+    rng, clicks = example.rng(), [click(example.scan(), example.center_lps, on_nodule=True)]
+    if runner.weights.densenet:
+        for tissue, points_ijk in background_ijk(example).items():
+            if rng.random() < _BACKGROUND_CHANCES[tissue]:
+                clicks.append(click(example.scan(), as_point(points_ijk[-1] + example.origin_lps), on_nodule=False))
+        for hu_kji in other_scanners(example.hu_kji, rng):
+            clicks.append(click(example.scan(hu_kji), example.center_lps, on_nodule=True, is_simulated=True))
+    return clicks

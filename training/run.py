@@ -22,7 +22,8 @@ from . import run_folder, svm
 from .dataset import load_examples
 from .evaluate import Answer, network_answers, svm_answers
 from .example import Example
-from .networks import fit_weights
+from .networks import fit_weights, has_outlines
+from .pretrained import pretrained_close_ups
 from .settings import Settings, commit
 from .splits import ALL_DATA, Split
 
@@ -36,6 +37,8 @@ class Run:
         if self.start and self.start.network != settings.method:
             raise InputError(f"{settings.start_from} holds a {self.start.network} network, not {settings.method}.")
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
+        if settings.pretrained:
+            self._check_pretrained(settings.pretrained)
         self.device = working_device(device)
         self.record = self._opened()
 
@@ -106,13 +109,21 @@ class Run:
         record: dict[str, Any] = {"commit": commit(), "reported_folds": []}
         if self.folder.exists() and any(self.folder.iterdir()):
             record = run_folder.read_run(self.folder)
-            if changed := [name for name, value in identity.items() if record["settings"][name] != value]:
+            if changed := [name for name, value in identity.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self.folder} holds a run with another {changed[0]}. Choose a new folder.")
         readers = settings.readers and str(settings.readers.resolve())
         record.update(method=settings.method, seed=settings.seed, settings=identity)
         record.update(list=str(settings.list.resolve()), readers=readers)
         run_folder.write_run(self.folder, record)
         return record
+
+    def _check_pretrained(self, path: Path) -> None:
+        """Before the folder is claimed for these settings."""
+        if self.start:
+            raise InputError("Give --pretrained or --start-from, not both: fine-tuning keeps the networks it is given.")
+        if self.settings.method != "compact" or not has_outlines(self.examples):
+            raise InputError("--pretrained adds the close-up network, which needs the method compact and outlines.")
+        pretrained_close_ups(path)
 
     def _refuse_leak(self, splits: Iterable[Split]) -> None:
         reported = {fold for split in splits for fold in split.held_out}

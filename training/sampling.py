@@ -9,7 +9,7 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from noduletype.geometry import AIR_HU, ViewSpec, pixel_offsets_mm, plane_axes, turn
+from noduletype.geometry import AIR_HU, CLOSE_UP_SHAPE, ViewSpec, close_up_to_lps, pixel_offsets_mm, plane_axes, turn
 from noduletype.model.tensors import to_torch
 
 _CUBIC_STEPS = 2
@@ -33,6 +33,12 @@ def sample_triplet(hu_kji: torch.Tensor, center_ijk: np.ndarray, frame: np.ndarr
     return interpolate(hu_kji[None], points_ijk)[0].masked_fill_(blank, AIR_HU)
 
 
+def sample_close_up(hu_kji: torch.Tensor, center_ijk: np.ndarray, frame: np.ndarray, width_mm: float) -> torch.Tensor:
+    """HU (slice, row, column)."""
+    to_cube = to_torch(close_up_to_lps(center_ijk, frame, width_mm)[:3].T).to(hu_kji.device)
+    return interpolate(hu_kji[None], _close_up_indices(hu_kji.device) @ to_cube[:3] + to_cube[3])[0]
+
+
 @lru_cache
 def lattice(size: int) -> np.ndarray:
     """The ijk of every voxel of a cube, counted from its middle, with shape (k, j, i, 3)."""
@@ -51,6 +57,11 @@ def random_upright_turn(rng: np.random.Generator, tilt_rad: float) -> np.ndarray
 
 def random_turn(rng: np.random.Generator) -> np.ndarray:
     return Rotation.from_quat(rng.standard_normal(4)).as_matrix() @ random_mirror(rng)
+
+
+@lru_cache
+def _close_up_indices(device: torch.device) -> torch.Tensor:
+    return to_torch(np.moveaxis(np.indices(CLOSE_UP_SHAPE)[::-1], 0, -1)).to(device)
 
 
 @lru_cache

@@ -20,6 +20,8 @@ class Settings:
     samples: int | None = None
     samples_3d: int | None = None
     start_from: Path | None = None
+    pretrained: Path | None = None
+    samples_close_up: int | None = None
 
     def identity(self) -> dict[str, Any]:
         """The settings with files by content: a run is resumed only if these match. Safe to ship, having no paths."""

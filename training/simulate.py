@@ -46,6 +46,14 @@ def degraded(hu_kji: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return hu_kji
 
 
+def other_scanners(hu_kji: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Two float32 cubes: one in thick slices, and one with other noise and kernel, half of the time also thicker."""
+    hu_kji = hu_kji.astype(np.float32)
+    other = thick_slices(hu_kji, rng, rng.uniform(2, 4)) if rng.random() < 0.5 else hu_kji
+    other = sharp_kernel(low_dose(other, rng, rng.uniform(0, 1) ** 2 * 60), rng, rng.uniform(-0.5, 1.2))
+    return [thick_slices(hu_kji, rng, rng.uniform(3, 5.5)), other]
+
+
 @lru_cache
 def _blur_matrix(size: int) -> np.ndarray:
     return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), 0.8, axis=0, mode="nearest")

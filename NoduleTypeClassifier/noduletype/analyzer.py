@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,8 @@ class Analyzer:
     def conclude(self, scan: Scan, click_lps: Point, seen: Examination) -> Finding:
         """The second half of `analyze`, for training, which also wants the examination."""
         weights = self.runner.weights
+        if seen.size:
+            seen = replace(seen, evidence=weights.heads.extended(seen.evidence))
         type_head = weights.heads.type if seen.size and weights.heads.type else weights.heads.type_from_triplets
         rotations = softmax(type_head(seen.evidence), 1)
         is_nodule = self._is_nodule(seen)

@@ -8,14 +8,17 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit, log_softmax
 
+from .edge import edge_evidence
 from .finding import Size
 from .fissure import Sheet
 from .locate import Look
 from .model.heads import SIZE_EVIDENCE
 from .model.layers import RATINGS
 from .nodule_type import TYPES
+from .scan import Cube
 
 _AERATED_HU = -550.0
+_BLUR_BOX = slice(9, -9)
 
 
 def from_network(prefix: str, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -62,6 +65,23 @@ def from_outline(look: Look, size: Size) -> dict[str, float]:
         "halo_hu": (float(shell_hu[aerated].mean()) - lung_hu) / 100 if aerated.any() else 0.0,
         "fringe": float(look.inside[around & ~part].sum() / weights.sum()),
         "spread_hu": (min(high, 100) - min(low, 100)) / 100,
+        **edge_evidence(hu, look.inside, part, lung_hu),
+    }
+
+
+def from_blur(cube: Cube, size: Size) -> dict[str, float]:
+    """Slice thickness and kernel as the 1 mm voxels show them, which a resampled scan's header no longer does."""
+    hu = cube.hu_kji[_BLUR_BOX, _BLUR_BOX, _BLUR_BOX].clip(-1000, 100)
+    steps = [np.diff(hu, axis=axis) for axis in range(3)]
+    slope_z, *slopes = (math.sqrt(np.square(step).mean()) + 1 for step in steps)
+    bend_z, *bends = (float(np.abs(np.diff(step, axis=axis)).mean()) + 1 for axis, step in enumerate(steps))
+    slope, bend = sum(slopes) / 2, sum(bends) / 2
+    return {
+        "slice_blur": math.log(bend / bend_z),
+        "slice_smear": math.log(slope / slope_z),
+        "grain": math.log(bend / slope),
+        # Thick slices mix a small nodule with lung, and make it look subsolid.
+        "partial_volume": math.log(bend / bend_z) * min(1, 5 / size.short_mm),
     }
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from . import evidence
 from .finding import Outline, Size
 from .fissure import MAX_RADIUS_MM, Sheet, find_sheet
-from .geometry import CUBE_HALF_MM, Point
+from .geometry import CUBE_HALF_MM, Point, close_up_width_mm
 from .locate import locate
 from .measure import measure
 from .model.heads import Evidence
 from .model.runner import Runner
 from .scan import Scan
-from .views import cut_triplets
+from .views import cut_close_ups, cut_triplets
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,13 @@ def examine(scan: Scan, click_lps: Point, runner: Runner) -> Examination:
     if look and size:
         if size.long_mm <= 2 * MAX_RADIUS_MM:
             sheet = find_sheet(cube, center_lps, (size.long_mm + size.short_mm) / 4)
+        if runner.weights.close_ups:
+            width_mm = close_up_width_mm(size.long_mm)
+            outputs = runner.close_ups(cut_close_ups(cube, center_lps, width_mm), width_mm)
+            found.update(evidence.from_network("close_ups", {name: rows.mean(0) for name, rows in outputs.items()}))
         found.update(evidence.from_network("densenet", look.outputs))
         found.update(evidence.from_outline(look, size))
+        found.update(evidence.from_blur(cube, size))
         found.update(evidence.from_sheet(sheet, look, size))
     elif look:
         found["densenet.presence_at_center"] = look.nodule_logit_at(center_lps)

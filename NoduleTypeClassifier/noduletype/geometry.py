@@ -23,6 +23,7 @@ MAX_HU = 3071.0
 # Training cubes end 24 mm from the nodule, so views are blank beyond this radius, in training and in use.
 VIEW_RADIUS_MM = 22.0
 CUBE_HALF_MM = 25
+CLOSE_UP_SHAPE = (3, 64, 64)
 
 
 def as_point(values: Iterable[float]) -> Point:
@@ -81,6 +82,19 @@ _ROTATIONS = {"published": published_rotation, "spread": spread_rotation}
 def plane_axes(rotations: np.ndarray) -> np.ndarray:
     """Rotations (n, 3, 3) to the rightward and downward LPS directions of their triplets (n, plane, 2, 3)."""
     return np.einsum("nij,paj->npai", rotations, _PLANE_AXES)
+
+
+def close_up_width_mm(long_mm: float) -> float:
+    """The nodule fills half of its close-up, as far as 1 mm voxels and the training cubes allow."""
+    return min(max(2 * long_mm, 16.0), 48.0)
+
+
+def close_up_to_lps(center_lps: Iterable[float], frame: np.ndarray, width_mm: float) -> np.ndarray:
+    """The index-to-LPS matrix of `CLOSE_UP_SHAPE`: axial slices, turned by `frame`."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = frame * width_mm * np.array([1 / (CLOSE_UP_SHAPE[2] - 1), 1 / (CLOSE_UP_SHAPE[1] - 1), 0.06])
+    matrix[:3, 3] = as_point(center_lps) - matrix[:3, :3] @ (np.array(CLOSE_UP_SHAPE[::-1]) - 1) / 2
+    return matrix
 
 
 def pixel_offsets_mm(scale_mm: float, pixels: int) -> np.ndarray:

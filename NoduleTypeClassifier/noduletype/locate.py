@@ -29,6 +29,7 @@ _OUTLINE_LEVEL = 0.38
 # Readers' calipers go out to the faint tips that their consensus outline leaves out, so axes follow a lower level.
 _EXTENT_LEVEL = 0.25
 _MIRRORS = ((), (1, 2), (0, 1), (0, 2))
+_MAPS = ("outline_logits", "nodule_logits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +108,9 @@ class Look:
 
 def locate(scan: Scan, click_lps: Point, runner: Runner) -> Look:
     """The last, careful look: centred on the nodule, sized to it, and averaged over mirror images."""
-    center_lps, voxel_mm = click_lps, 1.0
+    center_lps, voxel_mm, looker = click_lps, 1.0, _Looker(scan, click_lps, runner)
     for search in range(_MAX_SEARCHES):
-        look = _look(scan, click_lps, center_lps, voxel_mm, runner, mirrors=1)
+        look = looker.look(center_lps, voxel_mm, mirrors=1)
         if not search and (look.hu_kji > _DENSE_HU).mean() > 0.9:
             voxel_mm = _on_ladder(2.3)  # as deep in a mass: step back to see its edge
             continue
@@ -120,22 +121,36 @@ def locate(scan: Scan, click_lps: Point, runner: Runner) -> Look:
         voxel_mm = _on_ladder(max(crop_voxel_mm(1.1 * extent_mm), look.voxel_mm * 1.3 * look.is_cut_off))
         if search and abs(math.log(voxel_mm / look.voxel_mm, _ZOOM_STEP)) < 1.5:
             break
-    return _look(scan, click_lps, center_lps, voxel_mm, runner, mirrors=len(_MIRRORS))
+    return looker.look(center_lps, voxel_mm, mirrors=len(_MIRRORS))
 
 
 def _on_ladder(voxel_mm: float) -> float:
     return _ZOOM_STEP ** round(math.log(min(voxel_mm, _MAX_VOXEL_MM), _ZOOM_STEP))
 
 
-def _look(scan: Scan, click_lps: Point, center_lps: Point, voxel_mm: float, runner: Runner, mirrors: int) -> Look:
-    reach_mm = voxel_mm * (CROP_VOXELS - 1) / 2
-    half_mm = math.ceil(reach_mm + 0.5)
-    cube = scan.cube(np.subtract(center_lps, 0.5), half_mm)
-    crop_to_cube = grid_to_lps(np.full(3, half_mm + 0.5 - reach_mm), voxel_mm)
-    hu = reslice(cube.hu_kji, [crop_to_cube], (CROP_VOXELS,) * 3)[0]
-    flips = _MIRRORS[:mirrors]
-    outputs = runner.densenet(np.stack([np.flip(hu, axes) for axes in flips]), voxel_mm)
-    for name in ("outline_logits", "nodule_logits"):
-        outputs[name] = np.stack([np.flip(values, axes) for values, axes in zip(outputs[name], flips)])
-    means = {name: values.mean(0) for name, values in outputs.items()}
-    return Look(hu, cube.ijk_to_lps @ crop_to_cube, means, click_lps)
+class _Looker:
+    """A search often comes back to its last crop, and the network then reads only the mirror images that are new."""
+
+    def __init__(self, scan: Scan, click_lps: Point, runner: Runner) -> None:
+        self.scan, self.click_lps, self.runner = scan, click_lps, runner
+        self.crop_to_lps, self.hu_kji = np.zeros((4, 4)), np.empty(0)
+        self.readings: list[dict[str, np.ndarray]] = []
+
+    def look(self, center_lps: Point, voxel_mm: float, mirrors: int) -> Look:
+        self._cut(center_lps, voxel_mm)
+        if flips := _MIRRORS[len(self.readings) : mirrors]:
+            outputs = self.runner.densenet(np.stack([np.flip(self.hu_kji, axes) for axes in flips]), voxel_mm)
+            for index, axes in enumerate(flips):
+                reading = {name: values[index] for name, values in outputs.items()}
+                self.readings.append({**reading, **{name: np.flip(reading[name], axes) for name in _MAPS}})
+        means = {name: np.mean([one[name] for one in self.readings], 0) for name in self.readings[0]}
+        return Look(self.hu_kji, self.crop_to_lps, means, self.click_lps)
+
+    def _cut(self, center_lps: Point, voxel_mm: float) -> None:
+        reach_mm = voxel_mm * (CROP_VOXELS - 1) / 2
+        half_mm = math.ceil(reach_mm + 0.5)
+        cube = self.scan.cube(np.subtract(center_lps, 0.5), half_mm)
+        crop_to_cube = grid_to_lps(np.full(3, half_mm + 0.5 - reach_mm), voxel_mm)
+        if not np.array_equal(cube.ijk_to_lps @ crop_to_cube, self.crop_to_lps):
+            self.hu_kji = reslice(cube.hu_kji, [crop_to_cube], (CROP_VOXELS,) * 3)[0]
+            self.crop_to_lps, self.readings = cube.ijk_to_lps @ crop_to_cube, []

@@ -5,11 +5,22 @@ from __future__ import annotations
 import numpy as np
 
 from .finding import Finding
-from .geometry import AIR_HU, CUBE_HALF_MM, Point, ViewSpec, pixel_offsets_mm, plane_axes
+from .geometry import (
+    AIR_HU,
+    CLOSE_UP_SHAPE,
+    CUBE_HALF_MM,
+    Point,
+    ViewSpec,
+    close_up_to_lps,
+    pixel_offsets_mm,
+    plane_axes,
+    turn,
+)
 from .reslice import reslice
 from .scan import Cube, Scan
 
 FISSURE_VIEW_MM = 40.0
+_CLOSE_UP_FRAMES = (np.eye(3), turn(2, 3 * np.pi / 4) @ np.diag([1, -1, -1]))
 
 
 def cut_planes(
@@ -31,6 +42,13 @@ def cut_triplets(cube: Cube, center_lps: Point, spec: ViewSpec) -> np.ndarray:
     axes = plane_axes(spec.rotations())
     scales = [cut_planes(cube, center_lps, axes, scale, spec.pixels, cubic=spec.cubic) for scale in spec.scales_mm]
     return np.where(spec.blank(), np.float32(AIR_HU), np.stack(scales, 1))
+
+
+def cut_close_ups(cube: Cube, center_lps: Point, width_mm: float) -> np.ndarray:
+    """HU with shape (view, slice, row, column): the same three axial slices, turned and mirrored."""
+    to_cube = np.linalg.inv(cube.ijk_to_lps)
+    matrices = [to_cube @ close_up_to_lps(center_lps, frame, width_mm) for frame in _CLOSE_UP_FRAMES]
+    return reslice(cube.hu_kji, matrices, CLOSE_UP_SHAPE)
 
 
 def views_of(scan: Scan, finding: Finding) -> np.ndarray:

@@ -7,8 +7,8 @@ from scipy import ndimage
 from noduletype.model.tensors import to_numpy, to_torch
 from noduletype.model.triplets import CompactNetwork, PublishedNetwork
 from noduletype.scan import Cube
-from noduletype.views import cut_triplets
-from training.sampling import random_turn, sample_triplet
+from noduletype.views import cut_close_ups, cut_triplets
+from training.sampling import random_turn, sample_close_up, sample_triplet
 from training.simulate import CONDITIONS, low_dose, sharp_kernel, thick_slices
 
 TEXTURE = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 2000, (51, 51, 51)), 1.2).astype(np.float32)
@@ -21,6 +21,14 @@ def test_torch_cuts_the_planes_that_vtk_does(spec, share, center, index):
     expected = cut_triplets(Cube(TEXTURE, np.zeros(3)), center, spec)[index]
     sampled = to_numpy(sample_triplet(to_torch(TEXTURE), np.array(center), spec.rotations()[index], spec))
     assert np.abs(sampled - expected).mean() < share * TEXTURE.std()
+
+
+@settings(max_examples=6)
+@given(st.tuples(*[st.floats(24, 26)] * 3), st.floats(16, 48))
+def test_torch_cuts_the_close_up_that_vtk_does(center, width_mm):
+    expected = cut_close_ups(Cube(TEXTURE, np.zeros(3)), center, width_mm)[0]
+    sampled = to_numpy(sample_close_up(to_torch(TEXTURE), np.array(center), np.eye(3), width_mm))
+    assert np.abs(sampled - expected).mean() < 1e-4 * TEXTURE.std()
 
 
 @given(st.integers(0, 10**6))

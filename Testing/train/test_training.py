@@ -9,10 +9,12 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from noduletype import Analyzer, InputError, Scan
 from noduletype.io.images import write_scan
 from noduletype.io.tables import write_csv
+from noduletype.model.closeup import CloseUpNetwork
 from noduletype.model.triplets import CompactNetwork, PublishedNetwork
 from noduletype.model.weights import BUNDLED, load_weights
 from noduletype.nodule_type import TYPES
@@ -20,6 +22,7 @@ from shapes import balls_scan
 from training import loop
 from training.__main__ import main
 from training.dataset import load_examples
+from training.pretrained import resnet_name
 from training.tasks.compact import CompactTask
 from training.tasks.published import PublishedTask, balanced_triplets
 
@@ -47,6 +50,15 @@ def rows(tmp_path_factory):
     return rows
 
 
+@pytest.fixture(scope="module")
+def resnet(tmp_path_factory):
+    """A file like the published ResNet-18, with random values."""
+    path = tmp_path_factory.mktemp("resnet18") / "model.safetensors"
+    trunk = CloseUpNetwork().trunk.state_dict()
+    save_file({resnet_name(name): tensor for name, tensor in trunk.items()}, path)
+    return path
+
+
 def write_list(folder, rows, without=()):
     columns = [name for name in rows[0] if name not in without]
     write_csv(folder / "list.csv", columns, ([row[name] for name in columns] for row in rows))
@@ -57,9 +69,9 @@ def run(command, list_path, *options):
     return main([command, str(list_path), "--out", str(list_path.parent / "run"), "--device", "cpu", *options])
 
 
-def test_a_tiny_training_learns_and_reports(rows, tmp_path):
-    options = ("--samples", "1600", "--samples-3d", "1200", "--splits", "1")
-    assert run("cross-validate", write_list(tmp_path, rows), *options) == 0
+def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path):
+    options = ("--samples", "1600", "--samples-3d", "1200", "--samples-close-up", "640", "--splits", "1")
+    assert run("cross-validate", write_list(tmp_path, rows), *options, "--pretrained", str(resnet)) == 0
     with (tmp_path / "run" / "predictions.csv").open() as file:
         answers = [row for row in csv.DictReader(file) if row["condition"] == "centre"]
     assert [max(TYPES, key=lambda kind: float(row[kind.column])) for row in answers] == [*DENSITIES] * 2
@@ -67,6 +79,7 @@ def test_a_tiny_training_learns_and_reports(rows, tmp_path):
 
     analyzer = Analyzer(tmp_path / "run" / "fold-0.npz")
     assert [analyzer.trained_on(f"P{number}") for number in (0, 3, 6)] == [False, True, True]
+    assert "close_ups.solid" in analyzer.runner.weights.heads.type.weights
     assert analyzer.runner.weights.heads.suspicion_name.startswith("Outcome")
     assert (tmp_path / "run" / "without-0-1" / "curves.png").stat().st_size
     assert main(["report", str(tmp_path / "run"), "--out", str(tmp_path / "report")]) == 0
@@ -89,6 +102,34 @@ def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew
         before, after = (one.analyze(phantom.scan, nodule.center_lps) for one in (analyzer, tuned))
         assert after.size == before.size and after.is_nodule
         assert after.probabilities[before.type] > before.probabilities[before.type] / 3
+
+
+def test_weights_of_format_version_1_can_be_fine_tuned(rows, tmp_path, phantom):
+    old = Path(__file__).parents[1] / "core" / "model" / "weights-version-1.npz"
+    assert (
+        run("train", write_list(tmp_path, rows), "--samples", "32", "--samples-3d", "16", "--start-from", str(old)) == 0
+    )
+    calcified = next(nodule for nodule in phantom.nodules if nodule.type == "calcified")
+    assert Analyzer(tmp_path / "run" / "weights.npz").analyze(phantom.scan, calcified.center_lps).type == "calcified"
+
+
+@pytest.mark.parametrize(
+    ("file", "without", "options", "cause"),
+    [
+        ("absent", (), (), "Cannot read"),
+        ("list.csv", (), (), "not a ResNet-18"),
+        (None, ("outline",), (), "needs the method compact and outlines"),
+        (None, (), ("--method", "published-1"), "needs the method compact and outlines"),
+        (None, (), ("--start-from", "bundled"), "not both"),
+    ],
+)
+def test_a_pretrained_file_that_cannot_be_used_is_refused_before_the_run_starts(
+    rows, resnet, tmp_path, capsys, file, without, options, cause
+):
+    pretrained = tmp_path / file if file else resnet
+    assert run("train", write_list(tmp_path, rows, without), "--pretrained", str(pretrained), *options) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_killed_run_resumes_to_the_very_same_weights(rows, tmp_path):
@@ -145,18 +186,21 @@ def test_the_models_own_results_are_not_labels(rows, tmp_path):
         load_examples(write_list(tmp_path, [{**row, "p_solid": 0.9} for row in rows]), None, 0)
 
 
-def test_the_commands_of_the_training_page_run(rows, tmp_path, monkeypatch):
+def test_the_commands_of_the_training_page_run(rows, resnet, tmp_path, monkeypatch):
     """With a few samples each. The rebuild from LIDC-IDRI has its own tests, and the bundle goes to a scratch file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("training.__main__.BUNDLED", Path(shutil.copy(BUNDLED, tmp_path / "bundled.npz")))
     (tmp_path / "lidc").mkdir()
+    shutil.copytree(resnet.parent, "resnet18")
     write_list(tmp_path, rows).rename("lidc/nodules.csv")
     write_list(tmp_path, rows).rename("mine.csv")
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
     commands = [line.split()[3:] for line in page.splitlines() if line.startswith("python -m training")]
     assert len(commands) >= 6
     for words in commands:
-        small = ["--samples", "128", "--samples-3d", "32"] * (words[0] in ("train", "cross-validate"))
+        small = ["--samples", "128", "--samples-3d", "32", "--samples-close-up", "32"] * (
+            words[0] in ("train", "cross-validate")
+        )
         if words[0] != "lidc":
             assert main([*words, *small, *["--splits", "1", "--quick"] * (words[0] == "cross-validate")]) == 0, words
     assert load_weights(tmp_path / "bundled.npz").id == load_weights(tmp_path / "runs/bundled/weights.npz").id

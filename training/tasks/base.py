@@ -23,6 +23,7 @@ class Task(ABC):
     batch_size: int
     peak_rate = 4e-3
     stopping_measure = "loss"
+    stops_early = True
 
     def __init__(self, network: torch.nn.Module, examples: Sequence[Example], samples: int | None, device: str) -> None:
         self.network = network.to(device)

@@ -58,6 +58,6 @@ def freeze(network: nn.Module) -> None:
     """Make a network ready for inference, for good: its batch norms are folded into the convolutions."""
     network.eval().requires_grad_(False)
     for block in list(network.modules()):
-        if isinstance(block, ConvBlock):
+        if isinstance(block, nn.Sequential) and isinstance(block[1], (nn.BatchNorm2d, nn.BatchNorm3d)):
             block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var,arg-type]
     channels_last(network)

@@ -37,6 +37,10 @@ class Runner:
         """The fields of `DenseOutput`."""
         return self._run("densenet", crops_hu, np.full(len(crops_hu), voxel_mm))
 
+    def close_ups(self, views_hu: np.ndarray, width_mm: float) -> dict[str, np.ndarray]:
+        """The fields of `CloseUpOutput`."""
+        return self._run("close_ups", views_hu, np.full(len(views_hu), width_mm))
+
     def _run(self, name: str, *inputs: np.ndarray) -> dict[str, np.ndarray]:
         try:
             return self._forward(name, *inputs)
@@ -53,11 +57,7 @@ class Runner:
 
     def _use(self, device: str) -> None:
         self._device = device
-        self._networks = {
-            name: copy.deepcopy(network).to(device)
-            for name in ("triplets", "densenet")
-            if (network := getattr(self.weights, name))
-        }
+        self._networks = {name: copy.deepcopy(network).to(device) for name, network in self.weights.networks.items()}
         for network in self._networks.values():
             freeze(network)
 

@@ -15,14 +15,15 @@ from torch import nn
 
 from ..errors import InputError
 from ..io.output import write_bytes
+from .closeup import CloseUpNetwork
 from .densenet import DenseNet
-from .heads import Heads, Linear
+from .heads import Heads
 from .tensors import to_numpy, to_torch
 from .triplets import TRIPLET_NETWORKS, TripletNetwork
 
 BUNDLED = Path(__file__).parents[1] / "weights" / "default.npz"
 FORMAT = "noduletype-weights"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no close-up network, rater or rule; they are optional
 MAX_MB = 200
 
 
@@ -35,6 +36,11 @@ class Weights:
     patients: frozenset[str]  # the `patient_key` of everyone who shaped these weights
     record: dict[str, Any]  # data, settings, seed and commit
     id: str = ""  # the start of the file's SHA-256
+    close_ups: CloseUpNetwork | None = None
+
+    @property
+    def networks(self) -> dict[str, nn.Module]:
+        return {name: network for name in ("triplets", "densenet", "close_ups") if (network := getattr(self, name))}
 
 
 def patient_key(patient: str) -> str:
@@ -45,7 +51,7 @@ def patient_key(patient: str) -> str:
 def save_weights(path: Path, weights: Weights) -> None:
     arrays = {
         f"{part}/{name}": to_numpy(tensor).astype(np.float16 if tensor.ndim > 1 else np.float32)
-        for part, network in _parts(weights.triplets, weights.densenet).items()
+        for part, network in weights.networks.items()
         for name, tensor in network.state_dict().items()
     }
     about = {
@@ -84,17 +90,14 @@ def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
         raise InputError(f"{path} is not a NoduleTypeClassifier weights file. `python -m training` writes those.")
     if about["version"] > FORMAT_VERSION or about["network"] not in TRIPLET_NETWORKS:
         raise InputError(f"The weights {path} come from a newer NoduleTypeClassifier. Update it to use them.")
-    linear = {name: Linear(**head) for name, head in about["heads"].items() if isinstance(head, dict)}
-    heads = Heads(**{**about["heads"], **linear})
+    heads = Heads.from_json(about["heads"])
     triplets, densenet = TRIPLET_NETWORKS[about["network"]](), DenseNet() if heads.type else None
-    for part, network in _parts(triplets, densenet).items():
+    close_ups = CloseUpNetwork() if any(name.startswith("close_ups/") for name in arrays.files) else None
+    patients = frozenset(about["patients"])
+    weights = Weights(about["network"], triplets, densenet, heads, patients, about["record"], weights_id, close_ups)
+    for part, network in weights.networks.items():
         state = {name: to_torch(arrays[f"{part}/{name}"]) for name in network.state_dict()}
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise ValueError("they hold NaN or infinite values")
         network.load_state_dict(state)
-    patients = frozenset(about["patients"])
-    return Weights(about["network"], triplets, densenet, heads, patients, about["record"], weights_id)
-
-
-def _parts(triplets: TripletNetwork, densenet: DenseNet | None) -> dict[str, nn.Module]:
-    return {"triplets": triplets, "densenet": densenet} if densenet else {"triplets": triplets}
+    return weights
