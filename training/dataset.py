@@ -36,6 +36,9 @@ def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list
     readings = defaultdict(list)
     for reading in read_table(readers_path, required=("id",)) if readers_path else ():
         readings[reading.text("id")].append(reading)
+    if readers_path:
+        rated = sum(entry.id in readings for entry in entries)
+        print(f"{readers_path} has readings for {rated} of the {len(entries)} nodules, matched by id.", flush=True)
     by_patient = defaultdict(list)
     for entry in entries:
         by_patient[entry.row.text("patient")].append(entry)
@@ -122,16 +125,23 @@ def _votes(kind: NoduleType, readings: Sequence[Row]) -> np.ndarray:
 
 def _ratings(row: Row, readings: Sequence[Row]) -> np.ndarray:
     def given(name: str) -> list[float]:
-        return [value for reading in readings if (value := reading.number(name)) is not None]
+        return [value for reading in readings if (value := _rating(reading, name)) is not None]
 
     def mean(values: Sequence[float]) -> float:
         return float(np.mean(values)) if values else math.nan
 
-    ratings = {name: (mean(given(name)) - 3) / 1.5 for name in RATINGS}
+    ratings = {name: (mean(given(name)) - 3) / 1.5 for name in RATINGS if name not in ("malignancy", "size")}
     ratings["calcified"] = 2 * mean([value in BENIGN_CALCIUM for value in given("calcification")]) - 1
     ratings["malignancy"] = _number(row, "malignancy") - 3
     ratings["size"] = 2 * math.log(_number(row, "long_mm") / 10)
     return np.array([ratings[name] for name in RATINGS])
+
+
+def _rating(reading: Row, name: str) -> float | None:
+    value, top = reading.number(name), 6 if name == "calcification" else 5
+    if value is not None and not 1 <= value <= top:
+        raise reading.error(f"{value:g} is not on LIDC-IDRI's scale of 1 to {top}. Leave a missing rating empty.", name)
+    return value
 
 
 def _malignant(row: Row) -> float:

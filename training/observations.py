@@ -13,12 +13,13 @@ import numpy as np
 from noduletype.examination import examine
 from noduletype.geometry import Point, as_point
 from noduletype.io.output import write_text
-from noduletype.model.heads import SIZE_EVIDENCE, Evidence
+from noduletype.model.heads import SIZE_EVIDENCE, Evidence, Linear
 from noduletype.model.runner import Runner
 from noduletype.scan import Scan
 
 from .clicks import background_ijk
 from .example import Example
+from .linear import fit_logistic
 from .simulate import other_scanners
 
 _BACKGROUND_CHANCES = {"lung": 0.1, "vessel": 0.5, "chest wall": 0.2, "bone": 0.25}
@@ -53,6 +54,18 @@ def observe(runner: Runner, examples: Sequence[Example], cache: Path) -> list[Ob
         for name, clicks in json.loads(path.read_bytes()).items():
             observations += [Observation(members[name], **click) for click in clicks]
     return observations
+
+
+def fit_to(
+    clicks: Sequence[Observation],
+    targets: np.ndarray,
+    names: Sequence[str],
+    penalty: float,
+    start: Linear | None = None,
+) -> Linear:
+    """`fit_logistic` on those of `names` that the weights in hand yield."""
+    evidence, trust = [one.evidence for one in clicks], np.array([one.trust for one in clicks])
+    return fit_logistic(evidence, targets, [name for name in names if name in evidence[0]], penalty, start, trust)
 
 
 def _clicks(runner: Runner, example: Example) -> list[dict[str, Any]]:

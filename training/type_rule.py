@@ -36,6 +36,7 @@ def with_rule(heads: Heads, nodules: Sequence[Observation], measurements: Sequen
     rater = fit_rater(measurements, matrix([one.evidence for one in nodules], measurements), ratings, trust)
     evidence = [{**one.evidence, **rater(one.evidence)} for one in nodules]
     sources = {source: share for source, share in _SOURCES.items() if f"{source}.rated_texture" in evidence[0]}
+    trust = real * 1.0  # simulations would blunt the limits
     types, steps = np.array([one.example.type_index for one in nodules]), []
     for kind, rating, output in zip(RULE_ORDER, _DECIDED_BY, np.eye(len(RULE_ORDER))):
         shares = {f"{source}.rated_{rating}": [share / sum(sources.values())] for source, share in sources.items()}

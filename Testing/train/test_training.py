@@ -181,6 +181,16 @@ def test_a_bad_row_is_refused_by_cause(rows, tmp_path, change, cause):
         load_examples(write_list(tmp_path, [*rows[:-1], {**rows[-1], **change}]), None, 0)
 
 
+def test_readings_are_counted_and_held_to_their_scale(rows, tmp_path, capsys):
+    listed = write_list(tmp_path, [{**row, "id": row["patient"]} for row in rows])
+    (tmp_path / "readers.csv").write_text("id,texture\nP0,5\nP0,4\nQ1,3\n")
+    assert load_examples(listed, tmp_path / "readers.csv", 0)[0].ratings[0] == 1
+    assert "for 1 of the 24 nodules" in capsys.readouterr().out
+    (tmp_path / "readers.csv").write_text("id,texture\nP0,5\nP0,0\n")
+    with pytest.raises(InputError, match="line 3, column texture: 0 is not on"):
+        load_examples(listed, tmp_path / "readers.csv", 0)
+
+
 def test_the_models_own_results_are_not_labels(rows, tmp_path):
     with pytest.raises(InputError, match="holds results"):
         load_examples(write_list(tmp_path, [{**row, "p_solid": 0.9} for row in rows]), None, 0)
