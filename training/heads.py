@@ -6,11 +6,11 @@ them, the calibration and the "no nodule" threshold come from the stopping fold'
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
 from noduletype.finding import SCORED_TYPES
 from noduletype.model.heads import SIZE_EVIDENCE, Heads, Linear
@@ -26,6 +26,7 @@ OUTCOME_NAME = "Outcome-trained malignancy score"
 UNFITTED = Heads(log_probabilities("triplets"))
 
 _BACKGROUND_REFUSED = 0.93
+_SIZE_SLOPE = 1.5
 _PRESENCE_EVIDENCE = (
     *(*SHAPE, "log_short", "log_volume", "outline_peak", "buried", "median_hu"),
     *("densenet.presence", "densenet.presence_at_center"),
@@ -36,8 +37,6 @@ _SUSPICION_EVIDENCE = (
     *("close_ups.rated_spiculation", "close_ups.rated_lobulation", "close_ups.rated_malignancy"),
     *("measured.rated_spiculation", "measured.rated_malignancy"),
 )
-# Even odds at 10 mm. Other evidence also tells the size, and without this start a reader's edit would hardly count.
-_BY_SIZE = Linear({SIZE_EVIDENCE: [1.5]}, [-1.5 * math.log(10)])
 
 
 def fit_heads(training: Sequence[Observation], stopping: Sequence[Observation], start: Heads) -> Heads:
@@ -70,8 +69,14 @@ def _with_suspicion(heads: Heads, nodules: Sequence[Observation]) -> Heads:
     if len(set(labels)) < 2:
         return heads
     name = OUTCOME_NAME if scored[0].example.has_outcome else SUSPICION_NAME
-    start = heads.suspicion if heads.suspicion_name == name else _BY_SIZE
+    start = heads.suspicion if heads.suspicion_name == name else _by_size(scored, labels)
     return replace(heads, suspicion=fit_to(scored, labels, _SUSPICION_EVIDENCE, 15.0, start), suspicion_name=name)
+
+
+def _by_size(scored: Sequence[Observation], labels: np.ndarray) -> Linear:
+    """The score's start. Other evidence also tells the size, so a reader's edit would hardly count without it."""
+    typical = np.mean([one.evidence[SIZE_EVIDENCE] for one in scored])
+    return Linear({SIZE_EVIDENCE: [_SIZE_SLOPE]}, [logit(labels.mean()) - _SIZE_SLOPE * typical])
 
 
 def _nodules(observations: Sequence[Observation]) -> list[Observation]:
