@@ -45,6 +45,7 @@ def _add_run_parser(commands: Any, name: str, summary: str, run: Any) -> argpars
         "--pretrained", type=Path, metavar="FILE", help="ResNet-18 safetensors: adds the close-up network"
     )
     parser.add_argument("--start-from", metavar="FILE", help="weights to fine-tune, or the word 'bundled'")
+    parser.add_argument("--precision", choices=["bfloat16"], help="train a published network in it (default: float32)")
     parser.add_argument("--seed", type=_count, default=0)
     parser.add_argument("--device", help="cpu or cuda (default: CUDA where it works)")
     parser.set_defaults(run=run)
@@ -71,6 +72,7 @@ def _opened(args: argparse.Namespace) -> Run:
         start_from,
         args.pretrained,
         args.samples_close_up,
+        args.precision,
     )
     return Run(settings, args.out, args.device)
 

@@ -77,7 +77,10 @@ def _untrained(settings: Settings, training: Sequence[Example]) -> Weights:
 
 def _tasks(settings: Settings, weights: Weights, training: Sequence[Example], device: str) -> dict[str, Task]:
     triplet_task = PublishedTask if isinstance(weights.triplets, PublishedNetwork) else CompactTask
-    tasks: dict[str, Task] = {"triplets": triplet_task(weights.triplets, training, settings.samples, device)}
+    triplets = triplet_task(weights.triplets, training, settings.samples, device)
+    if settings.precision and isinstance(triplets, PublishedTask):
+        triplets.precision = settings.precision
+    tasks: dict[str, Task] = {"triplets": triplets}
     # Fine-tuning without outlines trains the triplets alone: the others need to know where the nodule ends.
     if weights.densenet and has_outlines(training):
         tasks["densenet"] = DenseTask(weights.densenet, training, settings.samples_3d, device)

@@ -36,6 +36,8 @@ class Run:
         self.start = load_weights(settings.start_from) if settings.start_from else None
         if self.start and self.start.network != settings.method:
             raise InputError(f"{settings.start_from} holds a {self.start.network} network, not {settings.method}.")
+        if settings.precision and not settings.method.startswith("published"):
+            raise InputError(f"--precision is for the published networks, not for {settings.method}.")
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
         if settings.pretrained:
             self._check_pretrained(settings.pretrained)

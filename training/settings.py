@@ -11,7 +11,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Settings:
-    """A sample count of None is the recipe's own."""
+    """A sample count or precision of None is the recipe's own."""
 
     list: Path
     readers: Path | None = None
@@ -22,6 +22,7 @@ class Settings:
     start_from: Path | None = None
     pretrained: Path | None = None
     samples_close_up: int | None = None
+    precision: str | None = None
 
     def identity(self) -> dict[str, Any]:
         """The settings with files by content: a run is resumed only if these match. Safe to ship, having no paths."""

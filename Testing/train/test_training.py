@@ -165,6 +165,19 @@ def test_the_published_recipe(rows, tmp_path):
     assert [task.rate(n * epoch) for n in (49, 50, 199)] == pytest.approx([1e-3, 1e-3 / 3, 1e-3 / 27])
 
 
+def test_mixed_precision_gives_nearly_the_same_gradient(rows, tmp_path, capsys):
+    listed = write_list(tmp_path, rows)
+    task = PublishedTask(PublishedNetwork(1), load_examples(listed, None, 0), None, "cpu")
+    task.batch_size, gradients = 32, []
+    task.network.eval()
+    for task.precision in ("float32", "bfloat16"):
+        loss = sum(task.losses(0, np.random.default_rng(0)))
+        gradients.append(torch.autograd.grad(loss, task.network.merge[0].weight)[0].flatten())
+    assert not torch.equal(*gradients) and torch.cosine_similarity(*gradients, dim=0) > 0.95
+    assert run("train", listed, "--precision", "bfloat16") == 2
+    assert "for the published networks" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

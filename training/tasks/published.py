@@ -25,7 +25,7 @@ FLIPS = ((), (-2,), (-1,), (-2, -1))
 SHIFTS = 4  # the first is none
 VERSIONS = SHIFTS * len(FLIPS)
 EPOCHS = 200
-_PART_SIZE = 8  # small parts of a batch stay in a CPU's cache
+_PART_SIZES = {"float32": 8, "bfloat16": 32}  # small parts of a batch stay in a CPU's cache
 
 
 def balanced_triplets(examples: Sequence[Example]) -> list[tuple[Example, int, int]]:
@@ -40,6 +40,7 @@ class PublishedTask(Task):
     batch_size = 256
     peak_rate = 1e-3
     stopping_measure = "1 - mean F"
+    precision = "float32"  # of the training passes; weights and answers are always float32
 
     _order: tuple[int, np.ndarray] = (-1, np.empty(0))
 
@@ -62,8 +63,10 @@ class PublishedTask(Task):
         if self._order[0] != epoch:
             self._order = epoch, np.random.default_rng(epoch).permutation(len(self._triplets) * VERSIONS)
         batch = self._order[1][place * self.batch_size : (place + 1) * self.batch_size]
-        for part in batch.reshape(-1, _PART_SIZE if self.device == "cpu" else self.batch_size):
-            logits = self.network(torch.stack([self._sample(index) for index in part])).type_logits
+        for part in batch.reshape(-1, _PART_SIZES[self.precision] if self.device == "cpu" else self.batch_size):
+            hu = torch.stack([self._sample(index) for index in part])
+            with torch.autocast(hu.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+                logits = self.network(hu).type_logits.float()
             types = self.tensor([self._triplets[index // VERSIONS][0].type_index for index in part]).long()
             yield functional.cross_entropy(logits, types, reduction="sum") / self.batch_size
 
