@@ -49,3 +49,18 @@ def phantom():
     from noduletype.phantom import make_phantom
 
     return make_phantom()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    from study_samples import Clock
+
+    return Clock(monkeypatch)
+
+
+@pytest.fixture
+def pack(tmp_path):
+    """Blinded, with twelve cases in six scans."""
+    from study_samples import make_study
+
+    return make_study(tmp_path)[1]

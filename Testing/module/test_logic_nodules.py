@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -226,6 +227,21 @@ def test_a_scene_reopens_without_torch_with_all_the_readers_work(logic, headless
     assert table_column(fresh.current.case, "reader_type") == ["", "spiculated"]
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 1
     fresh.cleanup()
+
+
+def test_a_scene_of_format_version_1_opens_whole_and_is_not_analysed_again(headless):
+    headless.load_scene(Path(__file__).with_name("scene-version-1.mrb"))
+    logic = Classifier()
+    analyzer = use(logic.model, ScriptedAnalyzer())
+    logic.update()
+    edited, overruled = (nodule.review for nodule in logic.current.case.nodules.values())
+    assert (edited.finding.size.volume_mm3, edited.size.volume_mm3) == pytest.approx((3031.9, 1453.1), abs=0.1)
+    assert (overruled.model_type, overruled.type) == (NoduleType.SOLID, NoduleType.SPICULATED)
+    assert table_column(logic.current.case, "id") == ["Félix 肺", "N2"]
+    report = logic.current.reportText()
+    assert "left upper lobe, 6.5 × 2.2 mm" in report and "1.0% to 14%" in report
+    assert not analyzer.clicks
+    logic.cleanup()
 
 
 def test_an_outline_edited_before_the_module_is_opened_counts(logic):

@@ -24,17 +24,7 @@ from noduletype.study.definition import Study
 from noduletype.study.pack import Pack, export_pack
 from noduletype.study.terms import LABELS, Label, Mode
 from NoduleTypeClassifierLib.study import viewer
-from study_samples import PATIENT_NAME, Clock, make_study, read_rows, write_list, write_rows
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    return Clock(monkeypatch)
-
-
-@pytest.fixture
-def pack(tmp_path):
-    return make_study(tmp_path)[1]
+from study_samples import PATIENT_NAME, make_study, read_rows, write_list, write_rows
 
 
 @pytest.fixture

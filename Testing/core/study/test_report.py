@@ -2,6 +2,7 @@ import dataclasses
 import html
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from noduletype.errors import InputError
 from noduletype.study.agreement import UNREAD, Agreement, Ratings, average
 from noduletype.study.answers import Note
 from noduletype.study.collect import collect_readers
+from noduletype.study.definition import Study
 from noduletype.study.label_list import read_ratings
-from noduletype.study.pack import export_pack
+from noduletype.study.pack import Pack, export_pack
 from noduletype.study.reading import Reading
 from noduletype.study.report import write_report
 from noduletype.study.terms import Label, Mode
@@ -206,3 +208,15 @@ def test_an_average_leaves_out_what_is_undefined():
 
 def test_the_benchmark_runs():
     assert min(study_times(cases=60, readers=2)) > 0
+
+
+def test_a_half_read_study_of_format_version_1_can_be_finished_and_reported(tmp_path, clock):
+    shutil.unpack_archive(Path(__file__).with_name("study-version-1.zip"), tmp_path)
+    clock.answer(Reading(Pack.load(tmp_path / "pack"), "Reader 1"), Label.CALCIFIED)
+    _, page = write_report(Study.load(tmp_path / "study"), [tmp_path / "pack"])
+    columns = ("case", "label", "confidence", "comment", "reference", "model_p_part_solid")
+    assert [tuple(row[name] for name in columns) for row in read_rows(page.with_name("answers.csv"))] == [
+        ("C0002", "solid", "4", "Félix 肺", "solid", "0.6125"),
+        ("C0001", "not a nodule", "", "", "solid", "0.6125"),
+        ("C0003", "calcified", "", "", "non-solid", "0.6125"),
+    ]
