@@ -28,7 +28,8 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
         )
         parent.acknowledgementText = _(
             "The method follows Ciompi et al., Scientific Reports 2017. "
-            "The weights were trained on LIDC-IDRI (Armato et al., Medical Physics 2011; CC BY 3.0)."
+            "The weights were trained on LIDC-IDRI (Armato et al., Medical Physics 2011; CC BY 3.0). "
+            "One network starts from timm's ResNet-18 (Apache 2.0)."
         )
         slicer.app.connect("startupCompleted()", self.registerSampleData)
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .nodule_type import NoduleType
     from .scan import Scan
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Analyzer", "Finding", "InputError", "NoduleType", "Scan", "read_scan"]
 
 _HOMES = {
