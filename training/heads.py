@@ -25,7 +25,7 @@ SUSPICION_NAME = "Radiologist-suspicion score"
 OUTCOME_NAME = "Outcome-trained malignancy score"
 UNFITTED = Heads(log_probabilities("triplets"))
 
-_BACKGROUND_REFUSED = 0.93
+_NODULES_REFUSED = 0.01
 _SIZE_SLOPE = 1.5
 _PRESENCE_EVIDENCE = (
     *(*SHAPE, "log_short", "log_volume", "outline_peak", "buried", "median_hu"),
@@ -56,10 +56,12 @@ def fit_heads(training: Sequence[Observation], stopping: Sequence[Observation], 
 
 
 def _presence_head(training: Sequence[Observation], stopping: Sequence[Observation], start: Linear | None) -> Linear:
-    head = fit_to(training, np.array([one.on_nodule for one in training], float), _PRESENCE_EVIDENCE, 10.0, start)
-    background = [one.evidence for one in stopping if not one.on_nodule]
-    # Never stricter than even odds: a missed nodule costs more than an answer on a vessel.
-    threshold = min(0.0, np.quantile(logits(head, background), _BACKGROUND_REFUSED)) if background else 0.0
+    # Only nodules are simulated, so those clicks could teach that whatever is blurred is a nodule.
+    real = [one for one in training if not one.is_simulated]
+    head = fit_to(real, np.array([one.on_nodule for one in real], float), _PRESENCE_EVIDENCE, 10.0, start)
+    nodules = [one.evidence for one in _nodules(stopping)]
+    # Even odds, unless that would refuse nodules: a missed one costs more than an answer on a vessel.
+    threshold = min(0.0, np.quantile(logits(head, nodules), _NODULES_REFUSED))
     return combine([(1.0, head)], -threshold)
 
 

@@ -113,6 +113,8 @@ class Run:
             record = run_folder.read_run(self.folder)
             if changed := [name for name, value in identity.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self.folder} holds a run with another {changed[0]}. Choose a new folder.")
+            if commit() not in record["commit"].split():
+                record["commit"] += f" {commit()}"
         readers = settings.readers and str(settings.readers.resolve())
         record.update(method=settings.method, seed=settings.seed, settings=identity)
         record.update(list=str(settings.list.resolve()), readers=readers)

@@ -92,6 +92,14 @@ def test_a_list_with_only_types_trains_a_network_that_only_types(rows, tmp_path)
     assert json.loads((tmp_path / "run" / "weights.json").read_bytes())["samples"] == {"triplets": 64}
 
 
+def test_a_run_that_goes_on_under_newer_code_names_both_commits(rows, tmp_path):
+    bare = write_list(tmp_path, rows, without=("outline",))
+    for commit in ("older", "older", "newer"):
+        with mock.patch("training.run.commit", return_value=commit):
+            assert run("train", bare, "--samples", "32") == 0
+    assert load_weights(tmp_path / "run" / "weights.npz").record["commit"] == "older newer"
+
+
 def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(rows, tmp_path, phantom, analyzer):
     bare = write_list(tmp_path, rows, without=("outline", "outcome"))
     assert run("train", bare, "--samples", "96", "--start-from", "bundled") == 0
