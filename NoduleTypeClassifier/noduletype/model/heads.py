@@ -30,8 +30,15 @@ class Linear:
 
     def __call__(self, evidence: Evidence) -> np.ndarray:
         """Logits (rotation, output)."""
-        values = np.broadcast_arrays(*(np.atleast_1d(evidence[name]) for name in self.weights))
-        return np.stack(values, 1) @ np.array(list(self.weights.values())) + self.bias
+        found = [evidence[name] for name in self.weights]
+        values = np.empty((len(found), max(getattr(value, "size", 1) for value in found)))
+        for index, value in enumerate(found):  # a tenth of the time of `np.broadcast_arrays`
+            values[index] = value
+        return values.T @ self._matrix + self.bias
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        return np.array(list(self.weights.values()))
 
 
 @dataclass(frozen=True)
