@@ -63,6 +63,7 @@ def _check_rows(entries: Sequence[Entry]) -> None:
             raise entry.row.error("training needs a patient and a type in every row.")
         if _number(entry.row, "long_mm") <= 0:
             raise entry.row.error("a size must be above 0.", "long_mm")
+        _rating(entry.row, "malignancy")
         seen.add(entry.id)
 
 

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from noduletype.finding import Outline
 from noduletype.geometry import Point, grid_to_lps
+from noduletype.measure import measure
 from noduletype.scan import Cube, Scan
+
+_USUAL_LONG_MM = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +44,15 @@ class Example:
     def center_ijk(self) -> np.ndarray:
         return np.asarray(self.center_lps) - self.origin_lps
 
-    @property
+    @cached_property
     def radius_mm(self) -> float:
-        return self.long_mm / 2 if np.isfinite(self.long_mm) else 4.0
+        """For sizing crops: half the listed long axis, or else half the outline's."""
+        if np.isfinite(self.long_mm) or self.outline_kji is None:
+            return float(np.nan_to_num(self.long_mm, nan=_USUAL_LONG_MM)) / 2
+        scan = self.scan()
+        size = measure(scan, Outline(self.outline_kji >= self.outline_kji.max() / 2, scan.ijk_to_lps))
+        assert size
+        return size.long_mm / 2
 
     def scan(self, hu_kji: np.ndarray | None = None) -> Scan:
         """The cube as a scan, or other values on its grid."""

@@ -61,7 +61,8 @@ def _presence_head(training: Sequence[Observation], stopping: Sequence[Observati
     head = fit_to(real, np.array([one.on_nodule for one in real], float), _PRESENCE_EVIDENCE, 10.0, start)
     nodules = [one.evidence for one in _nodules(stopping)]
     # Even odds, unless that would refuse nodules: a missed one costs more than an answer on a vessel.
-    threshold = min(0.0, np.quantile(logits(head, nodules), _NODULES_REFUSED))
+    # "higher" passes over the lowest, so that one misplaced point cannot switch the check off.
+    threshold = min(0.0, np.quantile(logits(head, nodules), _NODULES_REFUSED, method="higher"))
     return combine([(1.0, head)], -threshold)
 
 

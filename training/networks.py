@@ -81,7 +81,7 @@ def _tasks(settings: Settings, weights: Weights, training: Sequence[Example], de
     if settings.precision and isinstance(triplets, PublishedTask):
         triplets.precision = settings.precision
     tasks: dict[str, Task] = {"triplets": triplets}
-    # Fine-tuning without outlines trains the triplets alone: the others need to know where the nodule ends.
+    # Fine-tuning without outlines trains the triplets alone: the others need the nodule's edge or its size.
     if weights.densenet and has_outlines(training):
         tasks["densenet"] = DenseTask(weights.densenet, training, settings.samples_3d, device)
         if weights.close_ups:

@@ -52,7 +52,12 @@ def observe(runner: Runner, examples: Sequence[Example], cache: Path) -> list[Ob
             print(f"heads: examining fold {fold}", flush=True)
             write_text(path, json.dumps({name: _clicks(runner, example) for name, example in members.items()}))
         for name, clicks in json.loads(path.read_bytes()).items():
-            observations += [Observation(members[name], **click) for click in clicks]
+            for click in clicks:
+                evidence = {
+                    key: np.array(value) if isinstance(value, list) else value
+                    for key, value in click.pop("evidence").items()
+                }
+                observations.append(Observation(members[name], evidence=evidence, **click))
     return observations
 
 

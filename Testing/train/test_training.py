@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -22,6 +23,8 @@ from shapes import balls_scan
 from training import loop
 from training.__main__ import main
 from training.dataset import load_examples
+from training.heads import UNFITTED, _presence_head
+from training.observations import Observation
 from training.pretrained import resnet_name
 from training.tasks.compact import CompactTask
 from training.tasks.published import PublishedTask, balanced_triplets
@@ -210,6 +213,40 @@ def test_readings_are_counted_and_held_to_their_scale(rows, tmp_path, capsys):
     (tmp_path / "readers.csv").write_text("id,texture\nP0,5\nP0,0\n")
     with pytest.raises(InputError, match="line 3, column texture: 0 is not on"):
         load_examples(listed, tmp_path / "readers.csv", 0)
+
+
+def test_a_code_for_unknown_is_not_taken_as_a_malignancy_rating(rows, tmp_path):
+    with pytest.raises(InputError, match="line 2, column malignancy: 99 is not on"):
+        load_examples(write_list(tmp_path, [{**row, "malignancy": 99} for row in rows]), None, 0)
+
+
+def test_without_a_listed_size_the_outline_sizes_the_crops(rows, tmp_path):
+    examples = load_examples(write_list(tmp_path, rows, without=("long_mm",)), None, 0)
+    assert [2 * one.radius_mm for one in examples] == pytest.approx([row["long_mm"] for row in rows], abs=1.5)
+
+
+def test_ratings_add_the_rule(rows, tmp_path):
+    rated = [{**row, "id": f"{row['patient']}-{copy}"} for row in rows for copy in range(2)]
+    ratings = {"solid": (5, 6, 1), "non-solid": (1, 6, 1), "calcified": (5, 3, 1)}
+    columns = ("id", "texture", "calcification", "spiculation")
+    write_csv(tmp_path / "readers.csv", columns, ((row["id"], *ratings[row["type"]]) for row in rated))
+    options = ("--samples", "32", "--samples-3d", "16", "--samples-close-up", "32", "--start-from", "bundled")
+    # The bundled networks outline at once, which new ones take a minute to learn.
+    with mock.patch("training.run.load_weights", return_value=replace(load_weights(BUNDLED), heads=UNFITTED)):
+        assert run("train", write_list(tmp_path, rated), *options) == 0
+    analyzer = Analyzer(tmp_path / "run" / "weights.npz")
+    assert "rule.non-solid" in analyzer.runner.weights.heads.type.weights
+    for kind, hu in DENSITIES.items():
+        assert analyzer.analyze(balls_scan(((0, 0, 0), 9, hu), half_mm=25, seed=99), (0, 0, 0)).type == kind
+
+
+def test_one_misplaced_point_in_the_stopping_fold_does_not_switch_off_no_nodule():
+    def clicks(on_nodule, *logits):
+        return [Observation(None, on_nodule, {"densenet.presence": logit}) for logit in logits]
+
+    training = clicks(True, *range(1, 9)) + clicks(False, *range(-8, 0))
+    assert _presence_head(training, clicks(True, -7, 3, 4, 5), None)({"densenet.presence": -2}) < 0
+    assert _presence_head(training, clicks(True, -4, -3, 4, 5), None)({"densenet.presence": -2}) > 0
 
 
 def test_the_models_own_results_are_not_labels(rows, tmp_path):
