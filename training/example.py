@@ -47,8 +47,10 @@ class Example:
     @cached_property
     def radius_mm(self) -> float:
         """For sizing crops: half the listed long axis, or else half the outline's."""
-        if np.isfinite(self.long_mm) or self.outline_kji is None:
-            return float(np.nan_to_num(self.long_mm, nan=_USUAL_LONG_MM)) / 2
+        if np.isfinite(self.long_mm):
+            return self.long_mm / 2
+        if self.outline_kji is None:
+            return _USUAL_LONG_MM / 2
         scan = self.scan()
         size = measure(scan, Outline(self.outline_kji >= self.outline_kji.max() / 2, scan.ijk_to_lps))
         assert size

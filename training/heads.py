@@ -41,7 +41,7 @@ _SUSPICION_EVIDENCE = (
 
 def fit_heads(training: Sequence[Observation], stopping: Sequence[Observation], start: Heads) -> Heads:
     """Heads that `start` has are corrected, not replaced. One that the list has nothing to teach stays as it is."""
-    stopping = [one for one in stopping if not one.is_simulated]
+    stopping = _real(stopping)
     heads = replace(start, type_from_triplets=triplets_head(_nodules(stopping)))
     training, stopping = ([one for one in group if one.is_outlined] for group in (training, stopping))
     nodules = _nodules(training)
@@ -57,7 +57,7 @@ def fit_heads(training: Sequence[Observation], stopping: Sequence[Observation], 
 
 def _presence_head(training: Sequence[Observation], stopping: Sequence[Observation], start: Linear | None) -> Linear:
     # Only nodules are simulated, so those clicks could teach that whatever is blurred is a nodule.
-    real = [one for one in training if not one.is_simulated]
+    real = _real(training)
     head = fit_to(real, np.array([one.on_nodule for one in real], float), _PRESENCE_EVIDENCE, 10.0, start)
     nodules = [one.evidence for one in _nodules(stopping)]
     # Even odds, unless that would refuse nodules: a missed one costs more than an answer on a vessel.
@@ -80,6 +80,10 @@ def _by_size(scored: Sequence[Observation], labels: np.ndarray) -> Linear:
     """The score's start. Other evidence also tells the size, so a reader's edit would hardly count without it."""
     typical = np.mean([one.evidence[SIZE_EVIDENCE] for one in scored])
     return Linear({SIZE_EVIDENCE: [_SIZE_SLOPE]}, [logit(labels.mean()) - _SIZE_SLOPE * typical])
+
+
+def _real(observations: Sequence[Observation]) -> list[Observation]:
+    return [one for one in observations if not one.is_simulated]
 
 
 def _nodules(observations: Sequence[Observation]) -> list[Observation]:

@@ -20,7 +20,7 @@ def matrix(evidence: Sequence[Evidence], names: Sequence[str]) -> np.ndarray:
 
 def logits(model: Linear, evidence: Sequence[Evidence]) -> np.ndarray:
     """(click, output)."""
-    return matrix(evidence, list(model.weights)) @ np.array(list(model.weights.values())) + model.bias
+    return model.weigh(matrix(evidence, list(model.weights)))
 
 
 def combine(terms: Sequence[tuple[float | np.ndarray, Linear]], bias: float | np.ndarray = 0.0) -> Linear:

@@ -76,11 +76,11 @@ def _untrained(settings: Settings, training: Sequence[Example]) -> Weights:
 
 
 def _tasks(settings: Settings, weights: Weights, training: Sequence[Example], device: str) -> dict[str, Task]:
-    triplet_task = PublishedTask if isinstance(weights.triplets, PublishedNetwork) else CompactTask
-    triplets = triplet_task(weights.triplets, training, settings.samples, device)
-    if settings.precision and isinstance(triplets, PublishedTask):
-        triplets.precision = settings.precision
-    tasks: dict[str, Task] = {"triplets": triplets}
+    tasks: dict[str, Task] = {}
+    if isinstance(weights.triplets, PublishedNetwork):
+        tasks["triplets"] = PublishedTask(weights.triplets, training, settings.samples, device, settings.precision)
+    else:
+        tasks["triplets"] = CompactTask(weights.triplets, training, settings.samples, device)
     # Fine-tuning without outlines trains the triplets alone: the others need the nodule's edge or its size.
     if weights.densenet and has_outlines(training):
         tasks["densenet"] = DenseTask(weights.densenet, training, settings.samples_3d, device)

@@ -52,12 +52,7 @@ def observe(runner: Runner, examples: Sequence[Example], cache: Path) -> list[Ob
             print(f"heads: examining fold {fold}", flush=True)
             write_text(path, json.dumps({name: _clicks(runner, example) for name, example in members.items()}))
         for name, clicks in json.loads(path.read_bytes()).items():
-            for click in clicks:
-                evidence = {
-                    key: np.array(value) if isinstance(value, list) else value
-                    for key, value in click.pop("evidence").items()
-                }
-                observations.append(Observation(members[name], evidence=evidence, **click))
+            observations += [_from_cache(members[name], **click) for click in clicks]
     return observations
 
 
@@ -71,6 +66,11 @@ def fit_to(
     """`fit_logistic` on those of `names` that the weights in hand yield."""
     evidence, trust = [one.evidence for one in clicks], np.array([one.trust for one in clicks])
     return fit_logistic(evidence, targets, [name for name in names if name in evidence[0]], penalty, start, trust)
+
+
+def _from_cache(example: Example, on_nodule: bool, evidence: dict[str, Any], is_simulated: bool) -> Observation:
+    arrays = {name: np.array(value) if isinstance(value, list) else value for name, value in evidence.items()}
+    return Observation(example, on_nodule, arrays, is_simulated)
 
 
 def _clicks(runner: Runner, example: Example) -> list[dict[str, Any]]:

@@ -107,14 +107,14 @@ class Run:
         run_folder.write_run(self.folder, {**self.record, "reported_folds": sorted(answers)})
 
     def _opened(self) -> dict[str, Any]:
-        settings, identity = self.settings, self.settings.identity()
-        record: dict[str, Any] = {"commit": commit(), "reported_folds": []}
+        settings, identity, current = self.settings, self.settings.identity(), commit()
+        record: dict[str, Any] = {"commit": current, "reported_folds": []}
         if self.folder.exists() and any(self.folder.iterdir()):
             record = run_folder.read_run(self.folder)
             if changed := [name for name, value in identity.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self.folder} holds a run with another {changed[0]}. Choose a new folder.")
-            if commit() not in record["commit"].split():
-                record["commit"] += f" {commit()}"
+            if current not in record["commit"].split():
+                record["commit"] += f" {current}"
         readers = settings.readers and str(settings.readers.resolve())
         record.update(method=settings.method, seed=settings.seed, settings=identity)
         record.update(list=str(settings.list.resolve()), readers=readers)

@@ -40,9 +40,19 @@ class PublishedTask(Task):
     batch_size = 256
     peak_rate = 1e-3
     stopping_measure = "1 - mean F"
-    precision = "float32"  # of the training passes; weights and answers are always float32
 
     _order: tuple[int, np.ndarray] = (-1, np.empty(0))
+
+    def __init__(
+        self,
+        network: TripletNetwork,
+        examples: Sequence[Example],
+        samples: int | None,
+        device: str,
+        precision: str | None = None,
+    ) -> None:
+        super().__init__(network, examples, samples, device)
+        self.precision = precision or "float32"  # of the training passes; weights and answers are always float32
 
     def default_samples(self) -> int:
         return EPOCHS * self._epoch_steps * self.batch_size

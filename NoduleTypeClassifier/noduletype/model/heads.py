@@ -32,9 +32,13 @@ class Linear:
         """Logits (rotation, output)."""
         found = [evidence[name] for name in self.weights]
         values = np.empty((len(found), max(getattr(value, "size", 1) for value in found)))
-        for index, value in enumerate(found):  # a tenth of the time of `np.broadcast_arrays`
+        for index, value in enumerate(found):  # `np.broadcast_arrays` is slow on this many small arrays
             values[index] = value
-        return values.T @ self._matrix + self.bias
+        return self.weigh(values.T)
+
+    def weigh(self, values: np.ndarray) -> np.ndarray:
+        """Rows of evidence, in the order of `weights`, to rows of logits."""
+        return values @ self._matrix + self.bias
 
     @cached_property
     def _matrix(self) -> np.ndarray:
