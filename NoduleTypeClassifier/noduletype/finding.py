@@ -76,6 +76,7 @@ class Finding:
     fissure_normal_lps: Point | None = None
     cautions: tuple[str, ...] = ()  # sentences on why this answer deserves less trust
     outline: Outline | None = field(default=None, compare=False, repr=False)  # not stored by `to_json`
+    size_withheld: str = ""  # a sentence on why the nodule must not be measured in this scan; `size` is then None
 
     @property
     def ranking(self) -> list[NoduleType]:
@@ -99,6 +100,8 @@ class Finding:
             long_mm = self.size.long_mm
         if kind is None:
             return Score(None, reason="No nodule was found here.")
+        if self.size_withheld:
+            return Score(None, reason=self.size_withheld)
         if kind not in SCORED_TYPES:
             return Score(None, reason=f"Only solid, part-solid and spiculated nodules are scored, not {kind} ones.")
         if self.suspicion is None or long_mm is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..errors import InputError
@@ -51,8 +51,15 @@ class Review:
         return self.chosen_type or self.model_type
 
     @property
+    def size_withheld(self) -> str:
+        """The reason why no outline of this nodule may be measured, or an empty string."""
+        return self.finding.size_withheld if self.finding else ""
+
+    @property
     def size(self) -> Size | None:
-        """Of the outline, edited or not. `values` has the sizes that count."""
+        """The measurements of the outline, edited or not. `values` has the sizes that the advice uses."""
+        if self.size_withheld:
+            return None
         return self.outline_size or (self.finding.size if self.finding and self.is_nodule else None)
 
     @property
@@ -83,7 +90,14 @@ class Review:
         known = {
             name: value for name, value in patient.items() if name in INPUTS and INPUTS[name].group is Group.PATIENT
         }
-        return assess(Facts.of({**known, **self.values}, confirmed=self.confirmed, runner_up=self._runner_up))
+        assessment = assess(Facts.of({**known, **self.values}, confirmed=self.confirmed, runner_up=self._runner_up))
+        if not self.size_withheld or self.values.keys() & {"long_mm", "volume_mm3"}:
+            return assessment
+        explained = {
+            key: replace(advice, text=f"{advice.text} {self.size_withheld}") if advice.applies else advice
+            for key, advice in assessment.advice.items()
+        }
+        return replace(assessment, advice=explained)
 
     def to_json(self) -> dict[str, Any]:
         return {

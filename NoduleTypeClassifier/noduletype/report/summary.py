@@ -78,7 +78,9 @@ class Entry:
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        return self.review.finding.cautions if self.review.finding else ()
+        cautions = self.review.finding.cautions if self.review.finding else ()
+        withheld = self.review.size_withheld
+        return (withheld, *cautions) if withheld and withheld not in cautions else cautions
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 from core.report.findings import finding, size
 from noduletype import InputError, NoduleType
 from noduletype.guidelines.facts import Lobe
-from noduletype.report import Review
+from noduletype.report import Review, report_html, report_text
 
 SCREENING = {"setting": "screening"}
 
@@ -103,3 +103,27 @@ def test_it_survives_json(review):
 def test_a_newer_format_is_refused():
     with pytest.raises(InputError, match="newer"):
         Review.from_json({**Review().to_json(), "version": 2})
+
+
+WITHHELD = "Slices are missing through this nodule, so it is not measured."
+
+
+@pytest.mark.parametrize("kind", [NoduleType.SOLID, NoduleType.CALCIFIED])
+def test_a_withheld_size_gives_no_size_score_or_advice(kind):
+    review = Review(finding(size=None, size_withheld=WITHHELD), kind, outline_size=size(4, 4))
+    assert (review.size, review.values, review.score.reason) == (None, {"type": kind}, WITHHELD)
+    assessment = review.assess({})
+    for key, advice in assessment.advice.items():
+        assert not advice.given and WITHHELD in assessment.to_row()[key]
+    assert WITHHELD in report_text([review], {}) and WITHHELD in report_html([review], {})
+
+
+def test_a_typed_size_stands_in_for_a_withheld_one():
+    review = Review(finding(size=None, size_withheld=WITHHELD), NoduleType.SOLID, typed={"long_mm": 7.0})
+    assert (review.assess(SCREENING).lead().category, review.score.value) == ("3", None)
+
+
+def test_a_review_stored_without_size_withheld_opens():
+    stored = Review(finding()).to_json()
+    del stored["finding"]["size_withheld"]
+    assert Review.from_json(stored) == Review(finding())
