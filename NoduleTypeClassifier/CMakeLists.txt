@@ -8,6 +8,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/installer/card.py
   NoduleTypeClassifierLib/installer/job.py
   NoduleTypeClassifierLib/installer/plan.py
+  NoduleTypeClassifierLib/installer/run_pip.py
   NoduleTypeClassifierLib/logic/__init__.py
   NoduleTypeClassifierLib/logic/case.py
   NoduleTypeClassifierLib/logic/classifier.py

@@ -1,6 +1,7 @@
 """The installer runs real pip in a scratch Python, against wheels made here. Nothing uses the network."""
 
 import os
+import re
 import venv
 import zipfile
 from importlib import metadata
@@ -24,7 +25,7 @@ class ScratchSlicer:
         venv.create(root / "python", symlinks=True)
         self.site = next((root / "python").glob("lib/*/site-packages"))
         (self.site / "pip").symlink_to(Path(pip.__file__).parent)
-        self.program("PythonSlicer", f'exec "{root}/python/bin/python" "$@"')
+        self.program("PythonSlicer", f'"{root}/python/bin/python" "$@"; exit $?')  # a launcher, as Slicer's is
         self.bundle("numpy", "2.0.2")
 
     def program(self, name, script):
@@ -46,22 +47,18 @@ class ScratchSlicer:
                 wheel.writestr(file, text)
         return path
 
+    def replace_pip(self, source):
+        (self.site / "pip").unlink()
+        (self.site / "pip.py").write_text(source)
+
     def bundle(self, name, version):
         path = self.publish(name, version)
         with zipfile.ZipFile(path) as wheel:
             wheel.extractall(self.site)
         path.unlink()
 
-    def distributions(self):
-        return metadata.distributions(path=[str(self.site)])
-
     def versions(self):
-        return {found.name: found.version for found in self.distributions()}
-
-    def version(self, name):
-        if name not in self.versions():
-            raise metadata.PackageNotFoundError(name)
-        return self.versions()[name]
+        return {found.name: found.version for found in metadata.distributions(path=[str(self.site)])}
 
 
 @pytest.fixture
@@ -71,10 +68,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{made.programs}{os.pathsep}{os.defpath}")
     for name, value in {"NO_INDEX": "1", "FIND_LINKS": made.wheels, "CONFIG_FILE": os.devnull}.items():
         monkeypatch.setenv(f"PIP_{name}", str(value))
-    seen = SimpleNamespace(
-        distributions=made.distributions, version=made.version, PackageNotFoundError=metadata.PackageNotFoundError
-    )
-    monkeypatch.setattr(plan, "metadata", seen)
+    monkeypatch.setattr(plan, "_packageFolders", lambda: [str(made.site)])
     monkeypatch.setattr("NoduleTypeClassifierLib.installer.card.sys", SimpleNamespace(modules={}))  # no torch loaded
     return made
 
@@ -121,7 +115,7 @@ def test_a_torch_that_needs_another_numpy_is_passed_over(desktop, scratch, open_
 def test_a_failure_shows_pips_error_and_a_retry_works(desktop, scratch, open_card):
     card = open_card()
     install(desktop, card)
-    assert "No matching distribution found for torch>=2.2" in card.notice.text
+    assert "No matching distribution found for torch<2.13,>=2.2" in card.notice.text
     assert (card.calls, card.installButton.text) == ([], "Try again")
     assert desktop.panel_fits
     scratch.publish("torch", "2.5.0")
@@ -154,20 +148,73 @@ def test_a_broken_torch_is_reinstalled_alone_and_a_restart_is_asked_for(desktop,
     assert "restart Slicer" in card.notice.text
 
 
-def test_progress_shows_while_pip_runs_and_cancel_stops_it(desktop, scratch, open_card):
-    scratch.program("PythonSlicer", "echo Downloading torch.whl; echo Progress 50000000 of 200000000; exec sleep 600")
+@pytest.mark.parametrize(
+    "files",
+    [{}, {"METADATA": b""}, {"METADATA": b"\xff\xfe\0"}, {"METADATA": b"Name: torch\nVersion: ?", "RECORD": b""}],
+)
+def test_the_remains_of_an_installation_count_as_no_torch(scratch, files):
+    remains = scratch.site / "torch-2.13.0.dist-info"
+    remains.mkdir()
+    for name, content in files.items():
+        (remains / name).write_bytes(content)
+    assert not torchInstalled()
+    scratch.bundle("torch", "2.5.0")
+    assert str(plan.torchVersion()) == "2.5.0"
+    plan.removeBrokenTorchMetadata()
+    assert scratch.versions() == {"numpy": "2.0.2", "torch": "2.5.0"}
+
+
+def test_a_half_installed_torch_is_replaced_by_one_in_the_tested_range(desktop, scratch, open_card):
+    scratch.bundle("torch", "2.13.0")
+    (scratch.site / "torch-2.13.0.dist-info" / "RECORD").unlink()
+    (scratch.site / "torch-2.6.0.dist-info").mkdir()
+    scratch.publish("torch", "2.13.0")
+    scratch.publish("torch", "2.12.1")
+    install(desktop, open_card())
+    assert [path.name for path in scratch.site.glob("torch-*")] == ["torch-2.12.1.dist-info"]
+
+
+SLOW_PIP = """
+import os, tempfile, time
+print("Process", os.getpid(), tempfile.mkdtemp())
+print("Downloading torch.whl")
+print("Progress 50000000 of 200000000")
+time.sleep(60)
+"""
+
+
+@pytest.mark.parametrize("how", ["cancel", "close"])
+def test_progress_shows_and_stopping_ends_pip_behind_the_launcher(desktop, scratch, open_card, how):
+    scratch.replace_pip(SLOW_PIP)
     card = open_card()
     desktop.click(card.installButton)
     desktop.wait_until(lambda: card.progress.text == "50 of 200 MB")
     assert card.activity.text == "Downloading torch.whl"
-    desktop.click(card.cancelButton)
+    process_id, download = re.fullmatch(r"Process (\d+) (.+)", card.job.log[0]).groups()
+    assert Path("/proc", process_id).exists()
+    if how == "cancel":
+        desktop.click(card.cancelButton)
+    else:
+        card.cleanup()
+    assert not Path("/proc", process_id).exists()
+    assert not Path(download).exists()
+    desktop.wait(50)
     assert card.job.stage is Stage.CANCELLED
     assert card.installButton.visible
     assert not card.notice.visible
 
 
+def test_cancelling_before_python_has_started_installs_nothing(desktop, scratch, open_card):
+    scratch.publish("torch", "2.5.0")
+    card = open_card()
+    desktop.click(card.installButton)
+    card.cleanup()
+    assert card.job._process.exitCode() == 1
+    assert not torchInstalled()
+
+
 def test_unpacking_cannot_be_cancelled(desktop, scratch, open_card):
-    scratch.program("PythonSlicer", "echo Installing collected packages: torch; exec sleep 600")
+    scratch.replace_pip("import time; print('Installing collected packages: torch'); time.sleep(60)")
     card = open_card()
     desktop.click(card.installButton)
     desktop.wait_until(lambda: card.job.stage is Stage.UNPACKING)
@@ -208,6 +255,8 @@ def test_a_python_that_does_not_start_is_reported(desktop, scratch, open_card, c
         ("NVIDIA GeForce RTX 5090, 12.0, 560.94", ["cpu"]),
         ("NVIDIA GeForce GTX 1080, 6.1, 581.29", ["cu126", "cpu"]),
         ("NVIDIA RTX A4000, 8.6, 515.65.01", ["cpu"]),
+        ("NVIDIA RTX A4000, 8.6, 525.60.13", ["cu126", "cpu"]),
+        ("A card newer than every build, 13.0, 620.10", ["cpu"]),
         ("Tesla K80, 3.7, 535.1", ["cpu"]),
         ("No devices were found", ["cpu"]),
     ],

@@ -28,7 +28,7 @@ def _failure(job: InstallJob) -> str:
 
 
 class TorchInstaller(Card):
-    """Calls `onInstalled` once torch can be imported. Its owner calls `cleanup`."""
+    """Offers to install PyTorch, and calls `onInstalled` once it can be imported. Its owner calls `cleanup`."""
 
     def __init__(self, onInstalled: Callable[[], Any]) -> None:
         super().__init__()
@@ -74,6 +74,7 @@ class TorchInstaller(Card):
         self.notice.display(error, Tone.ERROR)
 
     def cleanup(self) -> None:
+        """Stop an installation that is running."""
         if self.job:
             self.job.cancel()
 

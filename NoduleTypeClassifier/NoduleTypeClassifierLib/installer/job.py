@@ -16,6 +16,9 @@ from slicer.i18n import tr as _
 
 from . import plan
 
+_RUN_PIP = Path(__file__).with_name("run_pip.py")
+_STOP_TIMEOUT_MS = 5000
+
 
 class Stage(Enum):
     DOWNLOADING = auto()
@@ -26,7 +29,7 @@ class Stage(Enum):
 
 
 class InstallJob:
-    """One attempt. `onChange` is called whenever `stage`, `log` or `downloaded` changes."""
+    """One attempt to install PyTorch. `onChange` is called whenever `stage`, `log` or `downloaded` changes."""
 
     def __init__(self, build: plan.Build, onChange: Callable[[], None], *, repair: bool = False) -> None:
         self.stage = Stage.DOWNLOADING
@@ -34,13 +37,19 @@ class InstallJob:
         self.downloaded: tuple[int, int] | None = None  # bytes so far and in all, of the current file
         self._onChange = onChange
         self._unfinishedLine = b""
-        self._folder = tempfile.TemporaryDirectory()
-        self._commands = plan.pipCommands(build, Path(self._folder.name), repair=repair)
+        self._folder = Path(tempfile.mkdtemp())
+        self._keepRunning = self._folder / "keep-running"  # run_pip.py stops when this file is deleted
+        self._keepRunning.touch()
+        self._commands = plan.pipCommands(build, self._folder, repair=repair)
         self._process = qt.QProcess()
         self._process.setProcessChannelMode(qt.QProcess.MergedChannels)
-        self._process.connect("readyReadStandardOutput()", self._read)
-        self._process.connect("finished(int,QProcess::ExitStatus)", self._onExit)
-        self._process.connect("errorOccurred(QProcess::ProcessError)", self._onProcessError)
+        self._slots: dict[str, Callable[..., None]] = {
+            "readyReadStandardOutput()": self._read,
+            "finished(int,QProcess::ExitStatus)": self._onExit,
+            "errorOccurred(QProcess::ProcessError)": self._onProcessError,
+        }
+        for signal, slot in self._slots.items():
+            self._process.connect(signal, slot)
 
     @property
     def running(self) -> bool:
@@ -65,9 +74,12 @@ class InstallJob:
             return
         self.stage = Stage.DOWNLOADING
         self._onChange()
-        self._process.start(python, self._commands.pop(0))
+        plan.removeBrokenTorchMetadata()
+        arguments = ["-u", "-X", "utf8", str(_RUN_PIP), str(self._keepRunning), *self._commands.pop(0)]
+        self._process.start(python, arguments)
 
     def cancel(self) -> None:
+        """Stop pip and wait until it has gone."""
         if self.running:
             self._end(Stage.CANCELLED)
 
@@ -75,10 +87,9 @@ class InstallJob:
         *lines, self._unfinishedLine = (self._unfinishedLine + self._process.readAllStandardOutput().data()).split(
             b"\n"
         )
-        if self.running:
-            for line in lines:
-                self._note(line.decode(errors="replace").strip())
-            self._onChange()
+        for line in lines:
+            self._note(line.decode(errors="replace").strip())
+        self._onChange()
 
     def _note(self, line: str) -> None:
         if progress := re.fullmatch(r"Progress (\d+) of (\d+)", line):
@@ -90,8 +101,6 @@ class InstallJob:
                 self.stage = Stage.UNPACKING
 
     def _onExit(self, code: int, status: int) -> None:
-        if not self.running:
-            return
         self._note(self._unfinishedLine.decode(errors="replace").strip())
         self._unfinishedLine = b""
         if code != 0 or status != qt.QProcess.NormalExit:
@@ -110,9 +119,11 @@ class InstallJob:
 
     def _end(self, stage: Stage) -> None:
         self.stage = stage
-        if stage is Stage.CANCELLED:
+        for signal, slot in self._slots.items():
+            self._process.disconnect(signal, slot)
+        self._keepRunning.unlink(missing_ok=True)
+        if stage is Stage.CANCELLED and not self._process.waitForFinished(_STOP_TIMEOUT_MS):
             self._process.kill()
-            self._process.waitForFinished(2000)
-        self._folder.cleanup()
+        shutil.rmtree(self._folder, ignore_errors=True)  # on Windows, a virus scanner may still hold a download
         logging.info("Installing PyTorch: %s\n%s", stage.name.lower(), "\n".join(self.log))
         self._onChange()

@@ -7,21 +7,43 @@ A torch that it installed is used as it is.
 from __future__ import annotations
 
 import re
+import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 OLDEST_TORCH = Version("2.2")
+# The licence files of torch 2.13.0 have paths too long for Slicer on Windows, and later releases are untested.
+TORCH_REQUIREMENT = f"torch>={OLDEST_TORCH},<2.13"
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
 _PARTS_OF_TORCH = re.compile(r"torch|(pytorch-)?triton|(nvidia|cuda)-.*")
 _FIRST_PIP_WITH_RAW_PROGRESS = Version("24.1")
-# Newest first: (build, least compute capability of the card, least driver version).
-_CUDA_BUILDS = (("cu128", 10.0, 570), ("cu126", 5.0, 528))
+
+
+@dataclass(frozen=True)
+class _CudaBuild:
+    name: str
+    generations: range  # the major compute capabilities of the cards that it has code for
+    oldestLinuxDriver: Version
+    oldestWindowsDriver: Version
+
+    def runsOn(self, generation: int, driver: Version) -> bool:
+        oldestDriver = self.oldestWindowsDriver if sys.platform == "win32" else self.oldestLinuxDriver
+        return generation in self.generations and driver >= oldestDriver
+
+
+# docs/development.md gives the sources of this table.
+_CUDA_BUILDS = (
+    _CudaBuild("cu126", range(5, 10), Version("525.60.13"), Version("528.33")),
+    _CudaBuild("cu128", range(10, 13), Version("570"), Version("570")),
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +53,11 @@ class Build:
 
 
 def torchVersion() -> Version | None:
-    """Read from the package's metadata. Importing torch takes seconds, and on Windows it locks the files."""
-    try:
-        return Version(metadata.version("torch"))
-    except metadata.PackageNotFoundError:
-        return None
+    """Return the version of the installed torch, or None if there is none or its metadata cannot be read.
+
+    torch is not imported for this: that takes seconds, and on Windows it locks the files.
+    """
+    return next((version for _name, version in _readPackages(name="torch")), None)
 
 
 def torchInstalled() -> bool:
@@ -44,14 +66,15 @@ def torchInstalled() -> bool:
 
 
 def availableBuilds() -> list[Build]:
-    """The best first. The CPU build is always there: on Windows and macOS it is the one in pip's own index."""
+    """List the builds that this computer can run, fastest first. The CPU build is always among them."""
+    # On Windows and macOS, the build in pip's own index is the CPU build.
     cpu = Build(indexUrl=f"{_PYTORCH_INDEX}cpu" if sys.platform == "linux" else "")
     for line in _nvidiaCards():
-        if found := re.fullmatch(r"(.+), (\d+\.\d+), (\d+)[.\d]*", line.strip()):
-            card, capability, driver = found[1], float(found[2]), int(found[3])
-            name, leastDriver = next(((n, d) for n, c, d in _CUDA_BUILDS if capability >= c), ("", 0))
-            if name and driver >= leastDriver:
-                return [Build(card, _PYTORCH_INDEX + name), cpu]
+        if found := re.fullmatch(r"(.+), (\d+)\.\d+, (\d+(?:\.\d+)*)", line.strip()):
+            card, generation, driver = found[1], int(found[2]), Version(found[3])
+            for cuda in _CUDA_BUILDS:
+                if cuda.runsOn(generation, driver):
+                    return [Build(card, _PYTORCH_INDEX + cuda.name), cpu]
     return [cpu]
 
 
@@ -66,14 +89,14 @@ def _nvidiaCards() -> list[str]:
 
 
 def pipCommands(build: Build, folder: Path, *, repair: bool = False) -> list[list[str]]:
-    """Arguments for Slicer's Python, to run in turn. They refer to a file that this writes into `folder`."""
+    """Return the arguments of each pip command to run in turn. They refer to a file that this writes in `folder`."""
     installed = _installedVersions()
     pins = folder / "constraints.txt"
     lines = [f"{name}=={version}\n" for name, version in installed.items() if not _PARTS_OF_TORCH.fullmatch(name)]
     pins.write_text("".join(lines), encoding="utf-8")
     rawProgress = installed.get("pip", Version("0")) >= _FIRST_PIP_WITH_RAW_PROGRESS
     command = [
-        *("-u", "-X", "utf8", "-m", "pip", "install", f"torch>={OLDEST_TORCH}"),
+        *("install", TORCH_REQUIREMENT),
         *("--constraint", str(pins), "--only-binary", ":all:", "--progress-bar", "raw" if rawProgress else "off"),
         *("--no-input", "--no-warn-script-location", "--disable-pip-version-check"),
         *(("--index-url", build.indexUrl) if build.indexUrl else ()),
@@ -82,11 +105,38 @@ def pipCommands(build: Build, folder: Path, *, repair: bool = False) -> list[lis
     return [[*command, "--force-reinstall", "--no-deps"], command] if repair else [command]
 
 
+def removeBrokenTorchMetadata() -> None:
+    """Delete the torch-*.dist-info folders of unfinished installations, which pip can neither use nor uninstall."""
+    for folder in _packageFolders():
+        for info in Path(folder).glob("torch-*.dist-info"):
+            # pip writes RECORD, the list of a package's files, last.
+            if not (info / "RECORD").is_file() or _nameAndVersion(metadata.Distribution.at(info)) is None:
+                shutil.rmtree(info, ignore_errors=True)  # if it stays, pip's own error names it
+
+
+def _packageFolders() -> list[str]:
+    return sys.path
+
+
 def _installedVersions() -> dict[str, Version]:
     versions: dict[str, Version] = {}
-    for distribution in metadata.distributions():
-        try:
-            versions.setdefault(canonicalize_name(distribution.metadata["Name"]), Version(distribution.version))
-        except (InvalidVersion, TypeError):  # the remains of an interrupted installation
-            continue
+    for name, version in _readPackages():
+        versions.setdefault(name, version)  # Python imports the first one on its path
     return versions
+
+
+def _readPackages(**selection: Any) -> Iterator[tuple[str, Version]]:
+    for distribution in metadata.distributions(path=_packageFolders(), **selection):
+        if package := _nameAndVersion(distribution):
+            yield package
+
+
+def _nameAndVersion(distribution: metadata.Distribution) -> tuple[str, Version] | None:
+    """Read a package's name and version. Returns None for the remains of an interrupted installation."""
+    try:
+        fields = distribution.metadata
+        if "Name" not in fields or "Version" not in fields:
+            return None
+        return canonicalize_name(fields["Name"]), Version(fields["Version"])
+    except (OSError, TypeError, ValueError):  # which of them depends on the damage and on Python's version
+        return None
