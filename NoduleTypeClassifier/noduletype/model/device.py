@@ -1,8 +1,11 @@
-"""CUDA where a real forward pass works there, and otherwise the CPU."""
+"""Chooses the device that runs the networks, and makes a graphics card compute as precisely as the CPU."""
 
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -28,3 +31,27 @@ def working_device(wanted: str | None = None) -> str:
         _log.warning("CUDA does not work, so the CPU is used: %s", error)
         return "cpu"
     return device
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn TensorFloat-32 off within the block, and put the caller's settings back afterwards.
+
+    By default, NVIDIA cards since Ampere round the inputs of a convolution to 10 bits of mantissa, so their answers
+    can differ from the CPU's. The settings are global, and all of Slicer's extensions share one torch.
+    """
+    backends: Any = torch.backends
+    off: str | bool
+    if hasattr(backends.cudnn, "conv"):  # from torch 2.9, reading the older flags raises once anyone has set these
+        operations, setting, off = (backends.cudnn.conv, backends.cuda.matmul), "fp32_precision", "ieee"
+    else:
+        operations, setting, off = (backends.cudnn, backends.cuda.matmul), "allow_tf32", False
+    changed = [(operation, getattr(operation, setting)) for operation in operations]
+    changed = [(operation, value) for operation, value in changed if value in (True, "tf32")]
+    try:
+        for operation, _ in changed:
+            setattr(operation, setting, off)
+        yield
+    finally:
+        for operation, value in changed:
+            setattr(operation, setting, value)

@@ -8,7 +8,7 @@ import logging
 import numpy as np
 import torch
 
-from .device import working_device
+from .device import full_precision, working_device
 from .layers import freeze
 from .tensors import to_numpy, to_torch
 from .weights import Weights
@@ -51,7 +51,7 @@ class Runner:
             return self._forward(name, *inputs)
 
     def _forward(self, name: str, *inputs: np.ndarray) -> dict[str, np.ndarray]:
-        with torch.inference_mode():
+        with torch.inference_mode(), full_precision():
             output = self._networks[name](*(to_torch(array).to(self._device) for array in inputs))
             return {field: to_numpy(tensor) for field, tensor in output._asdict().items()}
 
