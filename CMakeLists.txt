@@ -3,10 +3,10 @@ cmake_minimum_required(VERSION 3.16.3...3.28 FATAL_ERROR)
 project(NoduleTypeClassifier)
 
 # The project has no public address yet. Before listing it, replace this placeholder here and in
-# Resources/NoduleTypeClassifier.json.
-set(EXTENSION_HOMEPAGE "https://example.invalid/NoduleTypeClassifier")
-set(EXTENSION_ICONURL "${EXTENSION_HOMEPAGE}/raw/main/Resources/NoduleTypeClassifier.png")
-set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/Resources/Screenshots/overview.png")
+# Resources/NoduleTypeClassifier.json. The catalogue's check reads this file as text, so addresses hold no variables.
+set(EXTENSION_HOMEPAGE "https://example.invalid/SlicerNoduleTypeClassifier")
+set(EXTENSION_ICONURL "https://example.invalid/SlicerNoduleTypeClassifier/raw/main/Resources/NoduleTypeClassifier.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.invalid/SlicerNoduleTypeClassifier/raw/main/Resources/Screenshots/overview.png")
 set(EXTENSION_CONTRIBUTORS "The NoduleTypeClassifier authors")
 set(EXTENSION_DESCRIPTION "Click a lung nodule in a CT to see its type, its size, how suspicious it looks and the follow-up that guidelines advise. Also runs observer studies. For research only, not a medical device. No patent search has been made.")
 set(EXTENSION_DEPENDS "NA") # The module offers to install PyTorch by itself.

@@ -60,6 +60,14 @@ def test_the_catalogue_entry_agrees_with_cmake():
     assert f'"{ENTRY["category"]}"' in (MODULE / "NoduleTypeClassifier.py").read_text(encoding="utf-8")
 
 
+def test_the_entry_follows_the_rules_of_the_catalogue():
+    assert ENTRY["scm_url"].rpartition("/")[2].startswith("Slicer")
+    assert ENTRY["tier"] == 1  # the tier of a new extension
+    for address in [METADATA["ICONURL"], *METADATA["SCREENSHOTURLS"].split()]:
+        assert address.startswith(METADATA["HOMEPAGE"] + "/")
+        assert "${" not in address  # the catalogue's check does not run CMake
+
+
 def test_the_icon_and_screenshots_are_in_the_repository():
     icon, *screenshots = (
         Image.open(ROOT / url.partition("/raw/main/")[2])
