@@ -4,53 +4,54 @@ set(MODULE_NAME NoduleTypeClassifier)
 set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifier.py
   NoduleTypeClassifierLib/__init__.py
+  NoduleTypeClassifierLib/classify/__init__.py
+  NoduleTypeClassifierLib/classify/advice.py
+  NoduleTypeClassifierLib/classify/exports.py
+  NoduleTypeClassifierLib/classify/model_status.py
+  NoduleTypeClassifierLib/classify/nodule_table.py
+  NoduleTypeClassifierLib/classify/options.py
+  NoduleTypeClassifierLib/classify/panel.py
+  NoduleTypeClassifierLib/classify/result_card.py
+  NoduleTypeClassifierLib/classify/review.py
+  NoduleTypeClassifierLib/classify/rotated_views.py
+  NoduleTypeClassifierLib/classify/size_editor.py
+  NoduleTypeClassifierLib/classify/toolbar.py
   NoduleTypeClassifierLib/installer/__init__.py
   NoduleTypeClassifierLib/installer/card.py
   NoduleTypeClassifierLib/installer/job.py
   NoduleTypeClassifierLib/installer/plan.py
   NoduleTypeClassifierLib/installer/run_pip.py
-  NoduleTypeClassifierLib/logic/__init__.py
-  NoduleTypeClassifierLib/logic/case.py
-  NoduleTypeClassifierLib/logic/classifier.py
-  NoduleTypeClassifierLib/logic/model.py
-  NoduleTypeClassifierLib/logic/nodule.py
-  NoduleTypeClassifierLib/logic/open_scan.py
-  NoduleTypeClassifierLib/logic/outlines.py
-  NoduleTypeClassifierLib/logic/overlay.py
-  NoduleTypeClassifierLib/logic/place.py
-  NoduleTypeClassifierLib/logic/points.py
-  NoduleTypeClassifierLib/logic/results.py
-  NoduleTypeClassifierLib/logic/sample.py
-  NoduleTypeClassifierLib/logic/source.py
-  NoduleTypeClassifierLib/logic/tracker.py
-  NoduleTypeClassifierLib/logic/volumes.py
-  NoduleTypeClassifierLib/panel/__init__.py
-  NoduleTypeClassifierLib/panel/advice.py
-  NoduleTypeClassifierLib/panel/bars.py
-  NoduleTypeClassifierLib/panel/classify.py
-  NoduleTypeClassifierLib/panel/evidence.py
-  NoduleTypeClassifierLib/panel/exports.py
-  NoduleTypeClassifierLib/panel/form.py
-  NoduleTypeClassifierLib/panel/model_status.py
-  NoduleTypeClassifierLib/panel/node_selector.py
-  NoduleTypeClassifierLib/panel/nodule_table.py
-  NoduleTypeClassifierLib/panel/options.py
-  NoduleTypeClassifierLib/panel/result_card.py
-  NoduleTypeClassifierLib/panel/review.py
-  NoduleTypeClassifierLib/panel/settings.py
-  NoduleTypeClassifierLib/panel/size_editor.py
-  NoduleTypeClassifierLib/panel/style.py
-  NoduleTypeClassifierLib/panel/tabs.py
-  NoduleTypeClassifierLib/panel/toolbar.py
+  NoduleTypeClassifierLib/module_panel.py
+  NoduleTypeClassifierLib/scene/__init__.py
+  NoduleTypeClassifierLib/scene/case.py
+  NoduleTypeClassifierLib/scene/logic.py
+  NoduleTypeClassifierLib/scene/model.py
+  NoduleTypeClassifierLib/scene/nodule.py
+  NoduleTypeClassifierLib/scene/open_scan.py
+  NoduleTypeClassifierLib/scene/outlines.py
+  NoduleTypeClassifierLib/scene/overlay.py
+  NoduleTypeClassifierLib/scene/place.py
+  NoduleTypeClassifierLib/scene/points.py
+  NoduleTypeClassifierLib/scene/results.py
+  NoduleTypeClassifierLib/scene/sample.py
+  NoduleTypeClassifierLib/scene/source.py
+  NoduleTypeClassifierLib/scene/tracker.py
+  NoduleTypeClassifierLib/scene/volumes.py
   NoduleTypeClassifierLib/self_test.py
   NoduleTypeClassifierLib/study/__init__.py
-  NoduleTypeClassifierLib/study/fields.py
   NoduleTypeClassifierLib/study/panel.py
   NoduleTypeClassifierLib/study/reading_view.py
   NoduleTypeClassifierLib/study/report_form.py
   NoduleTypeClassifierLib/study/session.py
   NoduleTypeClassifierLib/study/setup_form.py
   NoduleTypeClassifierLib/study/viewer.py
+  NoduleTypeClassifierLib/widgets/__init__.py
+  NoduleTypeClassifierLib/widgets/bars.py
+  NoduleTypeClassifierLib/widgets/fields.py
+  NoduleTypeClassifierLib/widgets/form.py
+  NoduleTypeClassifierLib/widgets/node_selector.py
+  NoduleTypeClassifierLib/widgets/settings.py
+  NoduleTypeClassifierLib/widgets/style.py
   noduletype/__init__.py
   noduletype/analyzer.py
   noduletype/batch.py

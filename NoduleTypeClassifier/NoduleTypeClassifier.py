@@ -47,14 +47,14 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
 
 
 def _loadPhantom(_source: Any) -> Any:
-    from NoduleTypeClassifierLib.logic.sample import loadPhantom
+    from NoduleTypeClassifierLib.scene.sample import loadPhantom
 
     return loadPhantom()
 
 
 class NoduleTypeClassifierWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
-        from NoduleTypeClassifierLib.panel.tabs import ModulePanel
+        from NoduleTypeClassifierLib.module_panel import ModulePanel
 
         super().setup()
         self.panel = ModulePanel()

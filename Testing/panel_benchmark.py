@@ -15,7 +15,7 @@ import slicer
 from module.panel_support import open_panel, ras
 from noduletype.analyzer import Analyzer
 from noduletype.phantom import make_phantom
-from NoduleTypeClassifierLib.logic.volumes import showVolume, volumeFromScan
+from NoduleTypeClassifierLib.scene.volumes import showVolume, volumeFromScan
 
 
 def click_to_panel_ms(analyzer, counts=(1, 100), rounds=3, clock=time.perf_counter):

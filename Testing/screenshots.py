@@ -18,9 +18,9 @@ from module.panel_support import LARGE, LUNG, MEDIUM, ScriptedAnalyzer, add_ball
 from noduletype.analyzer import Analyzer
 from noduletype.nodule_type import NoduleType
 from noduletype.phantom.nodules import NODULES
+from NoduleTypeClassifierLib import module_panel
 from NoduleTypeClassifierLib.installer import plan
-from NoduleTypeClassifierLib.logic.volumes import jumpTo, showVolume
-from NoduleTypeClassifierLib.panel import tabs
+from NoduleTypeClassifierLib.scene.volumes import jumpTo, showVolume
 
 FOLDER = Path(__file__).resolve().parents[1] / "Resources" / "Screenshots"
 CENTERS = {nodule.type: nodule.center_lps for nodule in NODULES}
@@ -131,7 +131,7 @@ def states(desktop):
     desktop.settle()
     mark(desktop, MEDIUM)
     yield "no torch"
-    module.panel.tabs.currentIndex = tabs.STUDY_TAB
+    module.panel.tabs.currentIndex = module_panel.STUDY_TAB
     yield "study"
 
 

@@ -12,9 +12,9 @@ import slicer
 from noduletype.nodule_type import NoduleType
 from noduletype.phantom.nodules import NODULES
 
-from .logic.model import ModelState
-from .logic.sample import loadPhantom
-from .panel.bars import percent
+from .scene.model import ModelState
+from .scene.sample import loadPhantom
+from .widgets.bars import percent
 
 _SOLID = next(nodule for nodule in NODULES if nodule.type is NoduleType.SOLID)
 

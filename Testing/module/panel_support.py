@@ -11,8 +11,8 @@ from noduletype.geometry import ViewSpec, apply, as_point, grid_to_lps, swap_ras
 from noduletype.measure import measure
 from noduletype.nodule_type import TYPES
 from noduletype.scan import Scan
-from NoduleTypeClassifierLib.logic.model import ModelState
-from NoduleTypeClassifierLib.logic.volumes import volumeFromScan
+from NoduleTypeClassifierLib.scene.model import ModelState
+from NoduleTypeClassifierLib.scene.volumes import volumeFromScan
 
 SMALL, MEDIUM, LARGE, LUNG = (-25.0, -20.0, -6.0), (22.0, -18.0, 0.0), (5.0, 22.0, 0.0), (-28.0, 20.0, 0.0)
 DIAMETERS_MM = {SMALL: 5, MEDIUM: 9, LARGE: 18}

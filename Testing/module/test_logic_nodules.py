@@ -15,16 +15,16 @@ import slicer
 from module.panel_support import DIAMETERS_MM, LARGE, LUNG, MEDIUM, SMALL, ScriptedAnalyzer, add_balls, ras, use
 from noduletype.errors import InputError
 from noduletype.nodule_type import NoduleType
-from NoduleTypeClassifierLib.logic import points, results
-from NoduleTypeClassifierLib.logic.case import FORMAT_VERSION
-from NoduleTypeClassifierLib.logic.classifier import Classifier
-from NoduleTypeClassifierLib.logic.model import Model
-from NoduleTypeClassifierLib.logic.overlay import OUTLINE_ROLE
+from NoduleTypeClassifierLib.scene import points, results
+from NoduleTypeClassifierLib.scene.case import FORMAT_VERSION
+from NoduleTypeClassifierLib.scene.logic import NoduleLogic
+from NoduleTypeClassifierLib.scene.model import Model
+from NoduleTypeClassifierLib.scene.overlay import OUTLINE_ROLE
 
 
 @pytest.fixture
 def logic(headless):
-    classifier = Classifier()
+    classifier = NoduleLogic()
     use(classifier.model, ScriptedAnalyzer())
     classifier.setVolume(add_balls())
     yield classifier
@@ -65,7 +65,7 @@ def reopened(desktop, logic, path):
     logic.cleanup()
     desktop.close_scene()
     desktop.load_scene(path)
-    fresh = Classifier(Model(hasTorch=lambda: False))
+    fresh = NoduleLogic(Model(hasTorch=lambda: False))
     fresh.update()
     return fresh
 
@@ -231,7 +231,7 @@ def test_a_scene_reopens_without_torch_with_all_the_readers_work(logic, headless
 
 def test_a_scene_of_format_version_1_opens_whole_and_is_not_analysed_again(headless):
     headless.load_scene(Path(__file__).with_name("scene-version-1.mrb"))
-    logic = Classifier()
+    logic = NoduleLogic()
     analyzer = use(logic.model, ScriptedAnalyzer())
     logic.update()
     edited, overruled = (nodule.review for nodule in logic.current.case.nodules.values())
@@ -249,7 +249,7 @@ def test_an_outline_edited_before_the_module_is_opened_counts(logic):
     scan = logic.current
     logic.cleanup()
     erase_upper_half(scan)
-    fresh = Classifier(Model(hasTorch=lambda: False))
+    fresh = NoduleLogic(Model(hasTorch=lambda: False))
     fresh.update()
     assert fresh.current.case.selected.review.size.volume_mm3 < 0.6 * whole
     fresh.cleanup()
@@ -291,8 +291,8 @@ def test_the_logic_runs_on_slicers_core_alone_and_imports_neither_qt_nor_torch(p
     script = """
 import sys, slicer
 slicer.mrmlScene = slicer.vtkMRMLScene()
-from NoduleTypeClassifierLib.logic.classifier import Classifier
-Classifier().step()
+from NoduleTypeClassifierLib.scene.logic import NoduleLogic
+NoduleLogic().step()
 assert not {"qt", "ctk", "PySide6", "torch"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath / "NoduleTypeClassifier", check=True)

@@ -14,13 +14,13 @@ from noduletype.io.hounsfield import check_ct
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import NoduleType
 from noduletype.scan import Scan
-from NoduleTypeClassifierLib.logic.classifier import Classifier
-from NoduleTypeClassifierLib.logic.volumes import SWAP_RAS_LPS, scanFromVolume, volumeFromScan
+from NoduleTypeClassifierLib.scene.logic import NoduleLogic
+from NoduleTypeClassifierLib.scene.volumes import SWAP_RAS_LPS, scanFromVolume, volumeFromScan
 
 
 @pytest.fixture
 def logic(headless):
-    classifier = Classifier()
+    classifier = NoduleLogic()
     use(classifier.model, ScriptedAnalyzer())
     yield classifier
     classifier.cleanup()

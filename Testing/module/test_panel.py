@@ -22,9 +22,9 @@ from module.panel_support import (
     ras,
 )
 from noduletype.nodule_type import NoduleType
-from NoduleTypeClassifierLib.logic.volumes import showVolume
-from NoduleTypeClassifierLib.panel import tabs
-from NoduleTypeClassifierLib.panel.style import pixmapFromArray
+from NoduleTypeClassifierLib import module_panel
+from NoduleTypeClassifierLib.scene.volumes import showVolume
+from NoduleTypeClassifierLib.widgets.style import pixmapFromArray
 
 
 @pytest.fixture
@@ -237,7 +237,7 @@ def test_a_crash_in_the_model_is_shown_once_and_the_next_click_works(desktop, pa
 
 
 def test_without_torch_it_offers_to_install_it_and_works_from_typed_values(desktop, monkeypatch):
-    monkeypatch.setattr(tabs, "torchInstalled", lambda: False)
+    monkeypatch.setattr(module_panel, "torchInstalled", lambda: False)
     showVolume(add_balls())
     panel = desktop.open_module().panel.classify
     assert panel.status.installer.visible

@@ -8,8 +8,8 @@ import qt
 import slicer
 
 from module.panel_support import LARGE, MEDIUM, add_balls, mark, open_panel, ras
-from NoduleTypeClassifierLib.logic.volumes import showVolume, visibleVolume
-from NoduleTypeClassifierLib.panel import tabs
+from NoduleTypeClassifierLib import module_panel
+from NoduleTypeClassifierLib.scene.volumes import showVolume, visibleVolume
 
 
 @pytest.fixture
@@ -119,16 +119,16 @@ def test_in_another_module_the_keys_are_off_and_edits_still_count(desktop, panel
 def test_while_someone_reads_a_study_no_result_shows_and_nothing_is_analysed(desktop, panel, model):
     host = slicer.modules.NoduleTypeClassifierWidget.panel
     points_node, before = panel.logic.current.case.pointsNode, len(shown_results())
-    host.tabs.currentIndex = tabs.STUDY_TAB
+    host.tabs.currentIndex = module_panel.STUDY_TAB
     host.setReading(True)
     points_node.AddControlPoint(ras(LARGE))
     desktop.press("N")
     assert (shown_results(), len(model.clicks), panel.visible) == ([], 1, False)
-    assert not host.tabs.isTabEnabled(tabs.CLASSIFY_TAB)
+    assert not host.tabs.isTabEnabled(module_panel.CLASSIFY_TAB)
     assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
     host.setReading(False)
-    host.tabs.currentIndex = tabs.CLASSIFY_TAB
+    host.tabs.currentIndex = module_panel.CLASSIFY_TAB
     desktop.settle()
     assert (panel.table.item(0, 3).text(), len(shown_results())) == ("Confirmed", before)
 
@@ -144,7 +144,7 @@ def test_the_guideline_and_the_folds_are_remembered_but_nothing_of_the_patient(d
 
 
 def test_after_reload_the_new_panel_takes_over(desktop, panel, monkeypatch):
-    monkeypatch.setattr(tabs, "torchInstalled", lambda: False)
+    monkeypatch.setattr(module_panel, "torchInstalled", lambda: False)
     desktop.reload_module()
     reloaded = slicer.modules.NoduleTypeClassifierWidget.panel.classify
     mark(desktop, LARGE)
@@ -153,8 +153,8 @@ def test_after_reload_the_new_panel_takes_over(desktop, panel, monkeypatch):
 
 
 def test_the_self_test_passes_without_torch_and_without_a_main_window(headless, monkeypatch, phantom):
-    monkeypatch.setattr(tabs, "torchInstalled", lambda: False)
-    monkeypatch.setattr("NoduleTypeClassifierLib.logic.sample.make_phantom", lambda: phantom)
+    monkeypatch.setattr(module_panel, "torchInstalled", lambda: False)
+    monkeypatch.setattr("NoduleTypeClassifierLib.scene.sample.make_phantom", lambda: phantom)
     headless.load_module()
     slicer.selfTests["NoduleTypeClassifier"]()
     assert slicer.util.getModuleLogic("NoduleTypeClassifier").current.case.patient["setting"] == "screening"

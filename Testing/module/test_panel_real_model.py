@@ -12,9 +12,9 @@ from module.panel_support import MEDIUM, add_balls, mark, open_panel
 from noduletype.cli import main
 from noduletype.model.weights import BUNDLED
 from noduletype.nodule_type import TYPES
-from NoduleTypeClassifierLib.logic.model import ModelState
-from NoduleTypeClassifierLib.logic.volumes import showVolume
-from NoduleTypeClassifierLib.panel.bars import percent
+from NoduleTypeClassifierLib.scene.model import ModelState
+from NoduleTypeClassifierLib.scene.volumes import showVolume
+from NoduleTypeClassifierLib.widgets.bars import percent
 
 
 @pytest.mark.parametrize("name", ["LIDC-IDRI-0003", "LIDC-IDRI-0132"])
@@ -46,7 +46,7 @@ def test_clicks_in_a_real_series_give_the_command_lines_answers(
 
 
 def test_the_model_is_loaded_on_opening_and_the_self_test_passes(desktop, monkeypatch, phantom):
-    monkeypatch.setattr("NoduleTypeClassifierLib.logic.sample.make_phantom", lambda: phantom)
+    monkeypatch.setattr("NoduleTypeClassifierLib.scene.sample.make_phantom", lambda: phantom)
     panel = desktop.open_module().panel.classify
     desktop.wait_until(lambda: panel.logic.model.state is ModelState.READY)
     assert panel.logic.model.analyzer.device_name in panel.options.modelLabel.text

@@ -20,7 +20,7 @@ FORBIDDEN = {
     "noduletype.model": {"vtkmodules", "SimpleITK"},
     "noduletype.guidelines": {"torch", "vtkmodules", "SimpleITK", "noduletype.report"},
     LIB: {"noduletype.cli"},
-    f"{LIB}.logic": {"qt", "ctk", f"{LIB}.panel", f"{LIB}.study"},
+    f"{LIB}.scene": {"qt", "ctk", f"{LIB}.widgets", f"{LIB}.classify", f"{LIB}.study"},
 }
 
 TREES = {

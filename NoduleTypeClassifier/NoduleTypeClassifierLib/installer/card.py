@@ -10,7 +10,7 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
-from ..panel.style import Card, Notice, Tone, button, column, plainLabel, row, showText
+from ..widgets.style import Card, Notice, Tone, button, column, plainLabel, row, showText
 from . import plan
 from .job import InstallJob, Stage
 

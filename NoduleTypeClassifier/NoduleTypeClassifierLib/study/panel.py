@@ -15,9 +15,9 @@ from noduletype.study.names import MAX_NAME_LENGTH, reader_name
 from noduletype.study.pack import Pack
 from noduletype.study.reading import Reading
 
-from ..panel import settings
-from ..panel.style import Card, Notice, button, column, plainLabel
-from .fields import JobBar, PathField, errorsIn, form
+from ..widgets import settings
+from ..widgets.fields import JobBar, PathField, errorsIn, form
+from ..widgets.style import Card, Notice, button, column, plainLabel
 from .reading_view import ReadingView
 from .report_form import ReportForm
 from .session import StudySession

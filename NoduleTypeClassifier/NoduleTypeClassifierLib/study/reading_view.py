@@ -13,9 +13,21 @@ from noduletype.study.answers import CONFIDENCES, MAX_COMMENT_LENGTH, Note
 from noduletype.study.definition import Verdict
 from noduletype.study.terms import LABELS, Label
 
-from ..panel.bars import ProbabilityBars
-from ..panel.style import Card, Notice, Tone, button, column, plainLabel, row, setTextSize, shortcut, showText, typeName
-from .fields import errorsIn, form
+from ..widgets.bars import ProbabilityBars
+from ..widgets.fields import errorsIn, form
+from ..widgets.style import (
+    Card,
+    Notice,
+    Tone,
+    button,
+    column,
+    plainLabel,
+    row,
+    setTextSize,
+    shortcut,
+    showText,
+    typeName,
+)
 from .session import StudySession
 
 

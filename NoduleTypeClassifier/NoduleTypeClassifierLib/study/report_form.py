@@ -12,8 +12,8 @@ from noduletype.study.analysis import Phase
 from noduletype.study.definition import Study
 from noduletype.study.report import write_report
 
-from ..panel.style import Notice, Tone, button, column, plainLabel, row, showText
-from .fields import PathList, errorsIn, form
+from ..widgets.fields import PathList, errorsIn, form
+from ..widgets.style import Notice, Tone, button, column, plainLabel, row, showText
 from .setup_form import studyField
 
 _MOST_ROWS_IN_VIEW = 10

@@ -14,9 +14,9 @@ from noduletype.study.definition import Study
 from noduletype.study.pack import export_pack
 from noduletype.study.terms import Mode
 
-from ..logic.model import Model
-from ..panel.style import Notice, button, column, row
-from .fields import JobBar, PathField, PathList, errorsIn, form
+from ..scene.model import Model
+from ..widgets.fields import JobBar, PathField, PathList, errorsIn, form
+from ..widgets.style import Notice, button, column, row
 
 if TYPE_CHECKING:
     from noduletype.analyzer import Analyzer

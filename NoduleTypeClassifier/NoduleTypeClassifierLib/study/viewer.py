@@ -15,7 +15,7 @@ from noduletype.geometry import Point, swap_ras_lps
 from noduletype.io.images import read_scan
 from noduletype.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
 
-from ..logic.volumes import jumpTo, setWindow, showVolume, volumeFromScan
+from ..scene.volumes import jumpTo, setWindow, showVolume, volumeFromScan
 
 FIELD_OF_VIEW_MM = 80.0
 MARK_SIDE_MM = 32.0  # the same for every case, so that it says nothing of size

@@ -10,9 +10,9 @@ from slicer.i18n import tr as _
 
 from noduletype.errors import InputError
 
-from ..logic.open_scan import OpenScan
-from . import settings
-from .style import Notice, Tone, button, column, row
+from ..scene.open_scan import OpenScan
+from ..widgets import settings
+from ..widgets.style import Notice, Tone, button, column, row
 
 
 class Exports(qt.QWidget):

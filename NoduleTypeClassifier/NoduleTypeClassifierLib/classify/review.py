@@ -12,24 +12,24 @@ from slicer.i18n import tr as _
 from noduletype.guidelines import INPUTS, Group
 from noduletype.nodule_type import TYPES, NoduleType
 
-from ..logic.classifier import Classifier
-from ..logic.model import ModelState
-from ..logic.nodule import SIZE_NAMES, Nodule
-from ..logic.open_scan import OpenScan
+from ..scene.logic import NoduleLogic
+from ..scene.model import ModelState
+from ..scene.nodule import SIZE_NAMES, Nodule
+from ..scene.open_scan import OpenScan
+from ..widgets.form import InputForm
+from ..widgets.settings import fold
+from ..widgets.style import column, reveal, shortcut
 from .advice import AdviceCard, RiskDetails, ScanCard
-from .evidence import Evidence
 from .exports import Exports
-from .form import InputForm
 from .result_card import ResultCard
-from .settings import fold
+from .rotated_views import Evidence
 from .size_editor import SizeEditor
-from .style import column, reveal, shortcut
 
 _UNFOLD_MS = 30  # until the layout has made room for an opened fold
 
 
 class ReviewArea(qt.QWidget):
-    def __init__(self, logic: Classifier) -> None:
+    def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self._logic = logic
         self._shown: dict[str, Any] = {}

@@ -9,22 +9,22 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..logic.classifier import Classifier
-from ..logic.model import ModelState
-from ..logic.sample import loadPhantom
-from . import settings
+from ..scene.logic import NoduleLogic
+from ..scene.model import ModelState
+from ..scene.sample import loadPhantom
+from ..widgets import settings
+from ..widgets.style import Notice, Tone, button, column, plainLabel, shortcut
 from .model_status import ModelStatus
 from .nodule_table import NoduleTable
 from .options import Options
 from .review import ReviewArea
-from .style import Notice, Tone, button, column, plainLabel, shortcut
 from .toolbar import Toolbar
 
 _LOAD_DELAY_MS = 50  # long enough to paint "Loading" first
 
 
 class ClassifyPanel(qt.QWidget):
-    def __init__(self, logic: Classifier) -> None:
+    def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self.logic = logic
         self._stepTimer = self._timer(0, self.step)

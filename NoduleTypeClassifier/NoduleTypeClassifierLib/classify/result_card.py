@@ -9,9 +9,9 @@ from slicer.i18n import tr as _
 from noduletype.nodule_type import TYPES, NoduleType
 from noduletype.report import Review
 
-from ..logic.nodule import Nodule
-from .bars import ProbabilityBars, percent
-from .style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText, typeName
+from ..scene.nodule import Nodule
+from ..widgets.bars import ProbabilityBars, percent
+from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText, typeName
 
 
 class ResultCard(Card):

@@ -7,16 +7,16 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from ..logic import points
-from ..logic.classifier import Classifier
-from ..logic.open_scan import OpenScan
-from ..logic.volumes import switchWindow
-from .node_selector import NodeSelector
-from .style import button, column, plainLabel, row, setTextSize, shortcut
+from ..scene import points
+from ..scene.logic import NoduleLogic
+from ..scene.open_scan import OpenScan
+from ..scene.volumes import switchWindow
+from ..widgets.node_selector import NodeSelector
+from ..widgets.style import button, column, plainLabel, row, setTextSize, shortcut
 
 
 class Toolbar(qt.QWidget):
-    def __init__(self, logic: Classifier) -> None:
+    def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self._logic = logic
         self.volumes = NodeSelector(

@@ -8,13 +8,13 @@ import qt
 from slicer.i18n import tr as _
 
 from ..installer import TorchInstaller
-from ..logic.classifier import Classifier
-from ..logic.model import ModelState
-from .style import Notice, Tone, button, column, row
+from ..scene.logic import NoduleLogic
+from ..scene.model import ModelState
+from ..widgets.style import Notice, Tone, button, column, row
 
 
 class ModelStatus(qt.QWidget):
-    def __init__(self, logic: Classifier) -> None:
+    def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self._logic = logic
         self.notice = Notice()

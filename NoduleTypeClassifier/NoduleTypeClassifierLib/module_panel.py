@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import qt
 from slicer.i18n import tr as _
 
-from ..installer import torchInstalled
-from ..logic.classifier import Classifier
-from ..logic.model import Model
-from . import settings
-from .classify import ClassifyPanel
-from .style import column
+from .classify.panel import ClassifyPanel
+from .installer import torchInstalled
+from .scene.logic import NoduleLogic
+from .scene.model import Model
+from .widgets import settings
+from .widgets.style import column
 
 if TYPE_CHECKING:
     from noduletype.analyzer import Analyzer
@@ -24,7 +24,7 @@ CLASSIFY_TAB, STUDY_TAB = 0, 1
 class ModulePanel(qt.QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.logic = Classifier(Model(settings.weightsPath(), torchInstalled))
+        self.logic = NoduleLogic(Model(settings.weightsPath(), torchInstalled))
         self.classify = ClassifyPanel(self.logic)
         self.study: Any = None
         self._entered: Any = None
@@ -41,7 +41,7 @@ class ModulePanel(qt.QWidget):
         self.exit()
         isStudy = self.tabs.currentIndex == STUDY_TAB
         if isStudy and self.study is None:
-            from ..study import StudyPanel
+            from .study import StudyPanel
 
             self.study = StudyPanel(self)
             self._column.addWidget(self.study)

@@ -10,9 +10,9 @@ from slicer.i18n import tr as _
 
 from noduletype.guidelines import GUIDELINES, Advice, Assessment, scan_advice
 
-from ..logic.case import Case
-from . import settings
-from .style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText
+from ..scene.case import Case
+from ..widgets import settings
+from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText
 
 
 def _byCondition(summary: str) -> str:

@@ -17,8 +17,8 @@ from noduletype.pictures import mosaic, tile
 from noduletype.scan import Scan
 from noduletype.views import FISSURE_VIEW_MM, fissure_view, views_of
 
-from .bars import ProbabilityBars
-from .style import column, pixmapFromArray, plainLabel, row
+from ..widgets.bars import ProbabilityBars
+from ..widgets.style import column, pixmapFromArray, plainLabel, row
 
 _TILE_PIXELS = 100
 

@@ -9,15 +9,15 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..logic.classifier import Classifier
-from ..logic.model import ModelState
-from . import settings
-from .node_selector import NodeSelector
-from .style import button, column, plainLabel, row
+from ..scene.logic import NoduleLogic
+from ..scene.model import ModelState
+from ..widgets import settings
+from ..widgets.node_selector import NodeSelector
+from ..widgets.style import button, column, plainLabel, row
 
 
 class Options(qt.QWidget):
-    def __init__(self, logic: Classifier) -> None:
+    def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self._logic = logic
         self.points = NodeSelector(

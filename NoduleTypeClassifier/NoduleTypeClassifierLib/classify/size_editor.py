@@ -11,9 +11,9 @@ from noduletype.guidelines import INPUTS
 from noduletype.measure import SOLID_CORE_HU
 from noduletype.nodule_type import NoduleType
 
-from ..logic.nodule import SIZE_NAMES, Nodule
-from .form import InputForm
-from .style import button, column, plainLabel, row
+from ..scene.nodule import SIZE_NAMES, Nodule
+from ..widgets.form import InputForm
+from ..widgets.style import button, column, plainLabel, row
 
 
 class SizeEditor(qt.QWidget):

@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 
 from noduletype.errors import InputError
 
-from ..panel.style import Notice, Tone, button, column, row
+from .style import Notice, Tone, button, column, row
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from slicer.i18n import tr as _
 
 from noduletype.pictures import TYPE_COLORS
 
-from ..logic.nodule import Nodule
-from .style import typeName
+from ..scene.nodule import Nodule
+from ..widgets.style import typeName
 
 _VISIBLE_ROWS = 4
 

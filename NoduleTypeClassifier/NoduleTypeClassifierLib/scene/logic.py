@@ -30,7 +30,7 @@ from .results import TABLE_ROLE
 from .volumes import isShown, showVolume, visibleVolume
 
 
-class Classifier:
+class NoduleLogic:
     """It works only when `step` or `update` is called; `onChange` says when that is due. A scene needs only one."""
 
     def __init__(self, model: Model | None = None) -> None:

@@ -1,1 +1,0 @@
-"""Widgets that display the logic and forward what the reader does."""

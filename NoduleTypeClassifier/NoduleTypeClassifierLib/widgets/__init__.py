@@ -1,0 +1,1 @@
+"""Widgets that the tabs share: the look, bars, forms, fields, keys and settings."""
