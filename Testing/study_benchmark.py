@@ -14,7 +14,7 @@ from PIL import Image
 
 from noduletype.nodule_type import TYPES
 from noduletype.study import reading
-from noduletype.study.definition import Case, Study, Verdict, picture_path
+from noduletype.study.definition import Study, StudyCase, Verdict, picture_path
 from noduletype.study.manifest import SCANS_FOLDER
 from noduletype.study.pack import Pack, export_pack
 from noduletype.study.report import write_report
@@ -60,7 +60,9 @@ def _study(folder: Path, mode: Mode, truth: np.ndarray) -> Study:
     for number, code in enumerate(truth):
         verdicts = {"model": Verdict(LABELS[code if number % 4 else 0], dict.fromkeys(TYPES, 0.1667))}
         labels = {"reference": LABELS[code]}
-        cases.append(Case(f"C{number}", "scan.nrrd", (0, 0, 0), f"P{number}", {}, labels, verdicts, {"model": False}))
+        cases.append(
+            StudyCase(f"C{number}", "scan.nrrd", (0, 0, 0), f"P{number}", {}, labels, verdicts, {"model": False})
+        )
         picture.save(picture_path(folder, cases[-1].id))
     study = Study(folder, "benchmark", mode, 0, False, ("reference",), {"model": "synthetic"}, tuple(cases))
     study.save()

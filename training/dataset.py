@@ -12,9 +12,9 @@ import numpy as np
 from noduletype.errors import InputError
 from noduletype.geometry import CUBE_HALF_MM
 from noduletype.io.images import read_image, read_scan
-from noduletype.io.nodule_list import Entry, by_scan, path_in, read_nodule_list
+from noduletype.io.nodule_list import ListedNodule, by_scan, path_in, read_nodule_list
 from noduletype.io.results import is_results
-from noduletype.io.tables import Row, read_table
+from noduletype.io.tables import TableRow, read_table
 from noduletype.io.values import parse_yes_no
 from noduletype.model.layers import RATINGS
 from noduletype.nodule_type import TYPES, NoduleType
@@ -52,7 +52,7 @@ def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list
     return [examples[entry] for entry in entries]
 
 
-def _check_rows(entries: Sequence[Entry]) -> None:
+def _check_rows(entries: Sequence[ListedNodule]) -> None:
     seen = set()
     for entry in entries:
         if entry.error:
@@ -67,7 +67,9 @@ def _check_rows(entries: Sequence[Entry]) -> None:
         seen.add(entry.id)
 
 
-def _example(entry: Entry, scan: Scan, others: Sequence[Entry], readings: Sequence[Row], fold: int) -> Example:
+def _example(
+    entry: ListedNodule, scan: Scan, others: Sequence[ListedNodule], readings: Sequence[TableRow], fold: int
+) -> Example:
     row = entry.row
     assert entry.image and entry.point_lps
     try:
@@ -99,7 +101,7 @@ def _example(entry: Entry, scan: Scan, others: Sequence[Entry], readings: Sequen
     )
 
 
-def _outline(row: Row, cube: Cube) -> np.ndarray | None:
+def _outline(row: TableRow, cube: Cube) -> np.ndarray | None:
     """The file holds a mask of this one nodule, or the percentage of readers who included each voxel."""
     path = row.parse("outline", lambda text: path_in(row.table.path.parent, text))
     if path is None:
@@ -117,14 +119,14 @@ def _outline(row: Row, cube: Cube) -> np.ndarray | None:
     return percent.clip(0, 100).round().astype(np.uint8)
 
 
-def _votes(kind: NoduleType, readings: Sequence[Row]) -> np.ndarray:
+def _votes(kind: NoduleType, readings: Sequence[TableRow]) -> np.ndarray:
     votes = [vote for reading in readings if (vote := reading.parse("type", NoduleType.parse))]
     if kind is NoduleType.PERIFISSURAL:  # ratings cannot say perifissural, only solid
         votes = [kind if vote is NoduleType.SOLID else vote for vote in votes]
     return np.mean([[vote is other for other in TYPES] for vote in votes or [kind]], 0)
 
 
-def _ratings(row: Row, readings: Sequence[Row]) -> np.ndarray:
+def _ratings(row: TableRow, readings: Sequence[TableRow]) -> np.ndarray:
     def given(name: str) -> list[float]:
         return [value for reading in readings if (value := _rating(reading, name)) is not None]
 
@@ -138,14 +140,14 @@ def _ratings(row: Row, readings: Sequence[Row]) -> np.ndarray:
     return np.array([ratings[name] for name in RATINGS])
 
 
-def _rating(reading: Row, name: str) -> float | None:
+def _rating(reading: TableRow, name: str) -> float | None:
     value, top = reading.number(name), 6 if name == "calcification" else 5
     if value is not None and not 1 <= value <= top:
         raise reading.error(f"{value:g} is not on LIDC-IDRI's scale of 1 to {top}. Leave a missing rating empty.", name)
     return value
 
 
-def _malignant(row: Row) -> float:
+def _malignant(row: TableRow) -> float:
     if row.table.has("outcome"):
         words = {"malignant": True, "cancer": True, "benign": False}
         outcome = row.parse(
@@ -156,6 +158,6 @@ def _malignant(row: Row) -> float:
     return math.nan if suspicion == 3 else float(np.sign(suspicion - 3) + 1) / 2
 
 
-def _number(row: Row, name: str) -> float:
+def _number(row: TableRow, name: str) -> float:
     value = row.number(name)
     return math.nan if value is None else value

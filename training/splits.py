@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sklearn.model_selection import StratifiedGroupKFold
 
 from noduletype.errors import InputError
-from noduletype.io.nodule_list import Entry
+from noduletype.io.nodule_list import ListedNodule
 from noduletype.nodule_type import NoduleType
 
 FOLD_COUNT = 8
@@ -34,14 +34,14 @@ CROSS_VALIDATION = tuple(Split((fold, fold + 1)) for fold in range(0, FOLD_COUNT
 ALL_DATA = Split((FOLD_COUNT - 1,))
 
 
-def assign_folds(entries: Sequence[Entry], seed: int) -> list[int]:
+def assign_folds(entries: Sequence[ListedNodule], seed: int) -> list[int]:
     """The list's own `fold` column, or folds stratified by type. Refuses a patient or scan that is in two."""
     patients = [entry.row.text("patient").casefold() for entry in entries]
     if entries[0].row.table.has("fold"):
         folds = [_stated_fold(entry) for entry in entries]
     else:
         folds = stratified_folds(patients, [NoduleType.parse(entry.row.text("type")).value for entry in entries], seed)
-    homes: dict[object, tuple[int, Entry]] = {}
+    homes: dict[object, tuple[int, ListedNodule]] = {}
     for entry, patient, fold in zip(entries, patients, folds):
         for what, key in (("patient", patient), ("scan", (entry.image, entry.series))):
             home, first = homes.setdefault(key, (fold, entry))
@@ -55,7 +55,7 @@ def assign_folds(entries: Sequence[Entry], seed: int) -> list[int]:
     return folds
 
 
-def _stated_fold(entry: Entry) -> int:
+def _stated_fold(entry: ListedNodule) -> int:
     fold = entry.row.number("fold")
     if fold is None or fold not in range(FOLD_COUNT):
         raise entry.row.error(f"a fold is a whole number from 0 to {FOLD_COUNT - 1}.", "fold")

@@ -11,7 +11,7 @@ from .errors import InputError
 from .io.advice_columns import ADVICE_COLUMNS, advice_cells, input_columns
 from .io.images import read_scan
 from .io.journal import JOURNAL_SUFFIX, Journal, digest, open_journal, scan_stamp
-from .io.nodule_list import Entry, NoduleList, by_scan
+from .io.nodule_list import ListedNodule, NoduleList, by_scan
 from .io.output import check_output
 from .io.results import RESULT_COLUMNS, error_row, result_row
 from .io.tables import Table, column_key, write_csv
@@ -31,7 +31,7 @@ class Batch:
         self._journal_path = out.with_name(out.name + JOURNAL_SUFFIX)
         check_output(self._journal_path, [nodules.table.path])
         self._risk_inputs = input_columns(nodules.table)
-        self._keys: dict[Entry, bytes] = {}
+        self._keys: dict[ListedNodule, bytes] = {}
         # Never in the journal: the cause may be gone by the next run.
         self.errors = {entry: entry.error for entry in nodules.entries if entry.error}
         self.resumed = 0
@@ -49,7 +49,7 @@ class Batch:
                     progress(done, total)
             self._write(journal)
 
-    def _waiting(self, journal: Journal, weights_id: str) -> list[Entry]:
+    def _waiting(self, journal: Journal, weights_id: str) -> list[ListedNodule]:
         settings = digest(__version__, weights_id, self._insist, self._nodules.table.columns)
         for (image, _), entries in by_scan(self._nodules.entries).items():
             stamp = scan_stamp(image)
@@ -59,8 +59,8 @@ class Batch:
         return waiting
 
     def _classify_scan(
-        self, image: Path, series: str | None, entries: list[Entry], analyzer: Analyzer, journal: Journal
-    ) -> Iterator[Entry]:
+        self, image: Path, series: str | None, entries: list[ListedNodule], analyzer: Analyzer, journal: Journal
+    ) -> Iterator[ListedNodule]:
         """Yield each entry once it is dealt with. The scan is freed before the next is read."""
         try:
             scan = read_scan(image, series)
@@ -77,7 +77,7 @@ class Batch:
                 journal[self._keys[entry]] = row
             yield entry
 
-    def _result(self, entry: Entry, scan: Scan, analyzer: Analyzer) -> dict[str, Any]:
+    def _result(self, entry: ListedNodule, scan: Scan, analyzer: Analyzer) -> dict[str, Any]:
         assert entry.point_lps is not None
         finding = analyzer.analyze(scan, entry.point_lps)
         row = result_row(entry.id, finding, self._insist)
@@ -93,7 +93,7 @@ class Batch:
         columns = [*RESULT_COLUMNS, *(ADVICE_COLUMNS if self._risk_inputs else ())]
         carried = _carried_columns(self._nodules.table, columns)
 
-        def cells(entry: Entry) -> list[Any]:
+        def cells(entry: ListedNodule) -> list[Any]:
             row = error_row(entry.id, self.errors[entry]) if entry in self.errors else journal[self._keys[entry]]
             return [*map(row.get, columns), *(entry.row.cells[position] for position in carried)]
 

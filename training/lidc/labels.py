@@ -12,7 +12,7 @@ from statistics import mean
 from noduletype.errors import InputError
 from noduletype.geometry import Point
 from noduletype.io.nodule_list import point_of
-from noduletype.io.tables import Row, read_table
+from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import NoduleType
 
 BENIGN_CALCIUM = {1, 2, 3, 5}  # popcorn, laminated, solid, central
@@ -63,5 +63,5 @@ def _diagnosis(text: str) -> str | None:
 
 
 @cache
-def _fissure_list() -> list[Row]:
+def _fissure_list() -> list[TableRow]:
     return read_table(Path(__file__).with_name("perifissural_model_labelled.csv"), ("patient", "on_fissure")).rows

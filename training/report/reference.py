@@ -15,8 +15,8 @@ import numpy as np
 from noduletype.errors import InputError
 from noduletype.guidelines import INPUTS
 from noduletype.io.images import read_scan
-from noduletype.io.nodule_list import Entry, by_scan, read_nodule_list
-from noduletype.io.tables import Row, read_table
+from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
+from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import TYPES, NoduleType
 from noduletype.scan import Scan
 from noduletype.statistics import Bootstrap
@@ -77,7 +77,7 @@ class Reference:
 def load_reference(list_path: Path, readers_path: Path | None, seed: int) -> Reference:
     examples = load_examples(list_path, readers_path, seed)
     listed = read_nodule_list(list_path)
-    traits: dict[Entry, Traits] = {}
+    traits: dict[ListedNodule, Traits] = {}
     for (image, series), entries in by_scan(listed.entries).items():
         scan = read_scan(image, series)
         blood_hu = blood_pool_hu(scan)
@@ -86,7 +86,7 @@ def load_reference(list_path: Path, readers_path: Path | None, seed: int) -> Ref
     return Reference(examples, [traits[entry] for entry in listed.entries], readings, listed.table.has("on_fissure"))
 
 
-def number(row: Row, name: str) -> float:
+def number(row: TableRow, name: str) -> float:
     return _known(row.number(name))
 
 
@@ -94,7 +94,7 @@ def _known(*values: float | None) -> float:
     return next((value for value in values if value is not None), math.nan)
 
 
-def _traits(row: Row, scan: Scan, blood_hu: float | None) -> Traits:
+def _traits(row: TableRow, scan: Scan, blood_hu: float | None) -> Traits:
     sex, age, lobe, spiculated = (row.parse(name, INPUTS[name].parse) for name in ("sex", "age", "lobe", "spiculated"))
     return Traits(
         site=row.parse("site", str),
@@ -109,7 +109,7 @@ def _traits(row: Row, scan: Scan, blood_hu: float | None) -> Traits:
     )
 
 
-def _contrast(row: Row, blood_hu: float) -> str | None:
+def _contrast(row: TableRow, blood_hu: float) -> str | None:
     if not math.isnan(blood_hu):
         return contrast_band(blood_hu)
     return {True: "listed as yes", False: "listed as no", None: None}[row.yes_no("contrast")]
@@ -132,7 +132,7 @@ def _readings(path: Path, examples: Sequence[Example]) -> list[Reading]:
     ]
 
 
-def _reading(nodule: int, row: Row, others: Sequence[Row]) -> Reading:
+def _reading(nodule: int, row: TableRow, others: Sequence[TableRow]) -> Reading:
     def index(kind: NoduleType | None) -> int:
         return -1 if kind is None else TYPES.index(kind)
 
@@ -145,7 +145,7 @@ def _reading(nodule: int, row: Row, others: Sequence[Row]) -> Reading:
     return Reading(nodule, index(own), index(of_others), *sizes("long_mm"), *sizes("volume_mm3"))
 
 
-def _commonest_type(rows: Sequence[Row]) -> NoduleType | None:
+def _commonest_type(rows: Sequence[TableRow]) -> NoduleType | None:
     """A tie goes to the earlier reading."""
     votes = Counter(filter(None, (row.parse("type", NoduleType.parse) for row in rows)))
     return votes.most_common(1)[0][0] if votes else None

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from noduletype.errors import InputError
-from noduletype.io.tables import Row, read_table
+from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import TYPES
 
 from ..run_folder import CENTRE, PREDICTION_COLUMNS, PREDICTIONS, read_run
@@ -99,7 +99,7 @@ def _still_there(path: str, option: str) -> Path:
 
 def _read_answers(folder: Path, reference: Reference) -> dict[str, Answers]:
     place_of = {example.id: place for place, example in enumerate(reference.examples)}
-    rows: dict[str, list[Row]] = defaultdict(list)
+    rows: dict[str, list[TableRow]] = defaultdict(list)
     for row in read_table(folder / PREDICTIONS, PREDICTION_COLUMNS):
         if row.text("id") not in place_of:
             raise InputError(f"{folder} was run on another list: this one has no nodule {row.text('id')}.")
@@ -112,7 +112,7 @@ def _read_answers(folder: Path, reference: Reference) -> dict[str, Answers]:
     return answers
 
 
-def _answers(rows: Sequence[Row], place_of: dict[str, int]) -> Answers:
+def _answers(rows: Sequence[TableRow], place_of: dict[str, int]) -> Answers:
     def column(name: str) -> np.ndarray:
         return np.array([number(row, name) for row in rows])
 

@@ -10,7 +10,7 @@ from ..guidelines import INPUTS, ROW_COLUMNS, Advice, Assessment, Kind
 from ..report import Review
 from ..scan import Scan
 from .results import RESULT_COLUMNS, is_results
-from .tables import Row, Table
+from .tables import Table, TableRow
 from .values import parse_number
 
 ADVICE_COLUMNS = (*ROW_COLUMNS, "advice_basis")
@@ -22,7 +22,9 @@ def input_columns(table: Table) -> list[str]:
     return [name for name in INPUTS if table.has(name) and name not in models_own]
 
 
-def advice_cells(row: Row, names: list[str], scan: Scan, finding: Finding, insist: bool) -> tuple[dict[str, Any], str]:
+def advice_cells(
+    row: TableRow, names: list[str], scan: Scan, finding: Finding, insist: bool
+) -> tuple[dict[str, Any], str]:
     """The row's ADVICE_COLUMNS, and what its message must say of them.
 
     The list's values outrank the model's and DICOM's. InputError for a bad one.
@@ -56,7 +58,7 @@ def _heavier_if_unconfirmed(review: Review, assessment: Assessment, patient: dic
     return {key: other for key, other in advice.items() if other.urgency > assessment.advice[key].urgency}
 
 
-def _value(row: Row, name: str) -> Any:
+def _value(row: TableRow, name: str) -> Any:
     field = INPUTS[name]
 
     def parse(text: str) -> Any:

@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 
 from ..errors import InputError
 from ..geometry import Point, as_point, swap_ras_lps
-from .tables import Row, Table, column_key, read_table
+from .tables import Table, TableRow, column_key, read_table
 
 AXES = ("x", "y", "z")
 # LUNA16 has coordX; Slicer's tables have l, p, s or r, a, s.
@@ -25,21 +25,21 @@ _SCAN_SUFFIX = re.compile(r"\.(mhd|mha|nrrd|nhdr|nii|nii\.gz)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ListedNodule:
     """A row of a list. With an `error`, its image or point may be None."""
 
     id: str  # the row's number, from 1, if it has none
     image: Path | None
     series: str | None  # for `read_scan`
     point_lps: Point | None
-    row: Row  # every column, as in `row.text("patient")`
+    row: TableRow  # every column, as in `row.text("patient")`
     error: str = ""
 
 
 @dataclass(frozen=True)
 class NoduleList:
     table: Table
-    entries: list[Entry]
+    entries: list[ListedNodule]
 
 
 def read_nodule_list(
@@ -59,7 +59,7 @@ def read_nodule_list(
     return NoduleList(table, [_entry(row, number, finder) for number, row in enumerate(table, 1)])
 
 
-def by_scan(entries: Iterable[Entry]) -> dict[tuple[Path, str | None], list[Entry]]:
+def by_scan(entries: Iterable[ListedNodule]) -> dict[tuple[Path, str | None], list[ListedNodule]]:
     """The good entries under the arguments of `read_scan`, so that each scan is loaded once."""
     groups = defaultdict(list)
     for entry in entries:
@@ -80,7 +80,7 @@ def path_in(folder: Path, text: str) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def point_of(row: Row) -> Point:
+def point_of(row: TableRow) -> Point:
     """A row's point in LPS, from a table that was read with `AXIS_ALIASES`."""
     values = [row.number(axis) for axis in AXES]
     if None in values:
@@ -92,7 +92,7 @@ def point_of(row: Row) -> Point:
     return swap_ras_lps(point) if is_ras.pop() else point
 
 
-def own_cell(row: Row, name: str) -> str:
+def own_cell(row: TableRow, name: str) -> str:
     """A cell as it stands, even in a row that is malformed."""
     return next((row.cells[position] for position in row.table.positions(name)), "")
 
@@ -101,16 +101,16 @@ def _written_as(table: Table, name: str) -> str:
     return column_key(table.columns[table.positions(name)[0]])
 
 
-def _entry(row: Row, number: int, finder: _ScanFinder) -> Entry:
+def _entry(row: TableRow, number: int, finder: _ScanFinder) -> ListedNodule:
     name = own_cell(row, "id") or str(number)
     image = None
     try:
         image = row.parse("image", finder.find)
         if image is None:
             raise row.error("the scan is missing.", "image")
-        return Entry(name, image, row.parse("series", str), point_of(row), row)
+        return ListedNodule(name, image, row.parse("series", str), point_of(row), row)
     except InputError as error:
-        return Entry(name, image, None, None, row, str(error))
+        return ListedNodule(name, image, None, None, row, str(error))
 
 
 class _ScanFinder:

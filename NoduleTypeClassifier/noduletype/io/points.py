@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..geometry import Point, as_point, swap_ras_lps
 from .nodule_list import ALIASES, AXES, point_of
-from .tables import Row, Table, read_table, read_text, split_lines
+from .tables import Table, TableRow, read_table, read_text, split_lines
 from .values import parse_number
 
 MAX_MARKUPS_MB = 10
@@ -78,7 +78,9 @@ def _from_fcsv(path: Path) -> list[tuple[str, Point]]:
     columns = header.get("columns", _FCSV_COLUMNS).split(",")
     table = Table(path, (*columns, "position status", "auto created"), {})
     width = len(table.columns)
-    rows = [Row(table, line, (*cells, *[""] * width)[:width]) for line, cells in lines if not cells[0].startswith("#")]
+    rows = [
+        TableRow(table, line, (*cells, *[""] * width)[:width]) for line, cells in lines if not cells[0].startswith("#")
+    ]
     points = [(row.text("label"), point_of(row)) for row in rows if row.text("position status") in _FCSV_PLACED]
     return [(name, swap_ras_lps(point) if frame == "RAS" else point) for name, point in points]
 

@@ -45,9 +45,9 @@ class Table:
     columns: tuple[str, ...]  # as the user wrote them
     aliases: Mapping[str, Sequence[str]]
     separator: str = ""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TableRow] = field(default_factory=list)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TableRow]:
         return iter(self.rows)
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class TableRow:
     """One row. Its methods raise InputError with the line and column; an absent column counts as empty."""
 
     table: Table = field(repr=False)
@@ -186,7 +186,7 @@ def _filled(table: Table, lines: _Lines) -> Table:
     width = len(table.columns)
     for line, cells in lines:
         if tuple(cells) != table.columns:  # lists pasted together repeat their header
-            table.rows.append(Row(table, line, (*cells, *[""] * (width - len(cells)))))
+            table.rows.append(TableRow(table, line, (*cells, *[""] * (width - len(cells)))))
         if len(table) > MAX_ROWS or len(table) * width > MAX_CELLS:
             raise _too_long(table.path)
     return table

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..statistics import Estimate
 from .agreement import UNREAD, Agreement, Pair, Ratings, Scores, average
-from .answers import Answer
+from .answers import ReaderAnswer
 from .collect import Reader
-from .definition import Case, Study
+from .definition import Study, StudyCase
 from .terms import LABELS, Label, Mode, Role
 
 _CODES = {label: code for code, label in enumerate(LABELS)}
@@ -65,7 +65,9 @@ class Phase:
 
     def __init__(self, study: Study, readers: Sequence[Reader], model_seen: bool) -> None:
         self.study, self.model_seen, self._readers = study, model_seen, readers
-        self.answers: dict[str, dict[str, Answer]] = {each.name: each.last_answers(model_seen) for each in readers}
+        self.answers: dict[str, dict[str, ReaderAnswer]] = {
+            each.name: each.last_answers(model_seen) for each in readers
+        }
         self.roles = {
             **dict.fromkeys(self.answers, Role.READER),
             **dict.fromkeys(study.references, Role.REFERENCE),
@@ -108,14 +110,14 @@ class Phase:
     def named(self, *roles: Role) -> list[str]:
         return [name for name, role in self.roles.items() if role in roles]
 
-    def most_disputed(self, count: int) -> list[tuple[Case, dict[str, Label]]]:
+    def most_disputed(self, count: int) -> list[tuple[StudyCase, dict[str, Label]]]:
         """By the share of human pairs that disagree; then by the number of human labels; then with the models too."""
         humans, everyone = (self.agreement.ratings.votes(names) for names in (self.named(*_HUMAN), self.roles))
         ranking = np.lexsort((-_discord(everyone), -humans.sum(1), -_discord(humans)))
         disputed = ranking[_discord(everyone)[ranking] > 0][:count]
         return [(self.study.cases[index], self.labels[index]) for index in disputed]
 
-    def _labels_of(self, case: Case) -> dict[str, Label]:
+    def _labels_of(self, case: StudyCase) -> dict[str, Label]:
         readers = {name: answers[case.id].label for name, answers in self.answers.items() if case.id in answers}
         return {**readers, **case.references, **{name: verdict.label for name, verdict in case.verdicts.items()}}
 
@@ -165,7 +167,7 @@ class Analysis:
         return {name: _changes(self.study, before.answers[name], after.answers[name]) for name in before.answers}
 
 
-def _changes(study: Study, before: Mapping[str, Answer], after: Mapping[str, Answer]) -> Changes:
+def _changes(study: Study, before: Mapping[str, ReaderAnswer], after: Mapping[str, ReaderAnswer]) -> Changes:
     model, reference = next(iter(study.models)), next(iter(study.references), "")
     steps = [
         (before[case.id].label, after[case.id].label, case.verdicts[model].label, case.references.get(reference))

@@ -49,7 +49,7 @@ class Note(NamedTuple):
     comment: str = ""
 
 
-class Answer(NamedTuple):
+class ReaderAnswer(NamedTuple):
     case: str
     label: Label
     confidence: int | None
@@ -116,7 +116,7 @@ class AnswerFile:
         seen = self.header.mode is not Mode.BLINDED
         return {case for (case,) in self._select("SELECT case_id FROM answers WHERE model_seen = ?", seen)}
 
-    def answers(self, case: str | None = None) -> list[Answer]:
+    def answers(self, case: str | None = None) -> list[ReaderAnswer]:
         """All of them, or one case's, oldest first."""
         query = "SELECT case_id, label, confidence, comment, saved_at, seconds, model_seen FROM answers"
         if case is None:
@@ -124,7 +124,9 @@ class AnswerFile:
         else:
             rows = self._select(f"{query} WHERE case_id = ? ORDER BY number", case)
         try:
-            return [Answer(row[0], Label(row[1]), row[2], row[3], row[4], float(row[5]), bool(row[6])) for row in rows]
+            return [
+                ReaderAnswer(row[0], Label(row[1]), row[2], row[3], row[4], float(row[5]), bool(row[6])) for row in rows
+            ]
         except ValueError as error:
             raise InputError(f"{self.path} is damaged: {error}.") from None
 

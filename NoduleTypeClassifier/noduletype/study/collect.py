@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from .answers import SUFFIX, Answer, AnswerFile
+from .answers import SUFFIX, AnswerFile, ReaderAnswer
 from .definition import Study
 from .manifest import folder_of
 from .names import distinct_name, name_key
@@ -18,9 +18,9 @@ from .terms import Mode
 @dataclass(frozen=True)
 class Reader:
     name: str  # differs from every other observer's
-    answers: list[Answer]  # oldest first, revisions included
+    answers: list[ReaderAnswer]  # oldest first, revisions included
 
-    def last_answers(self, model_seen: bool) -> dict[str, Answer]:
+    def last_answers(self, model_seen: bool) -> dict[str, ReaderAnswer]:
         """By case: the last answer before, or after, seeing the model."""
         return {answer.case: answer for answer in self.answers if answer.model_seen == model_seen}
 
@@ -57,7 +57,7 @@ def _files(places: Iterable[Path | str]) -> Iterator[Path]:
             raise InputError(f"There is no file or folder {place}.")
 
 
-def _merged(histories: list[list[Answer]], mode: Mode) -> list[Answer]:
+def _merged(histories: list[list[ReaderAnswer]], mode: Mode) -> list[ReaderAnswer]:
     longest = max(histories, key=len)
     if all(history == longest[: len(history)] for history in histories):
         return longest  # earlier copies of one file, whose order holds even if the clock was put back

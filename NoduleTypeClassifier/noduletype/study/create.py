@@ -14,13 +14,13 @@ import numpy as np
 from ..errors import InputError
 from ..geometry import CUBE_HALF_MM, Point, plane_axes
 from ..io.images import read_scan, write_scan
-from ..io.nodule_list import Entry, by_scan, read_nodule_list
+from ..io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from ..io.output import whole_folder, write_bytes
 from ..io.results import is_results
 from ..pictures import mosaic, png_bytes
 from ..scan import Cube, Scan
 from ..views import cut_planes
-from .definition import PICTURE_MM, Case, Study, Verdict, picture_path
+from .definition import PICTURE_MM, Study, StudyCase, Verdict, picture_path
 from .manifest import ANSWERS_FOLDER, SCANS_FOLDER, require_outside_packs
 from .names import distinct_name, name_key
 from .sampling import balanced, shuffled
@@ -49,7 +49,7 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class _Listed:
-    entry: Entry
+    entry: ListedNodule
     point_lps: Point
     patient: str | None
     references: dict[str, Label]
@@ -139,7 +139,7 @@ class _Builder:
         self._patient_codes: dict[str, str] = {}
         self._problems: list[str] = []
 
-    def build(self, progress: Callable[[int, int], None]) -> tuple[Case, ...]:
+    def build(self, progress: Callable[[int, int], None]) -> tuple[StudyCase, ...]:
         cases, groups = [], by_scan(self._listed)
         for done, (source, entries) in enumerate(groups.items()):
             progress(done, len(groups))
@@ -150,7 +150,7 @@ class _Builder:
         _refuse(self._problems)
         return tuple(sorted(cases, key=lambda case: int(case.id[1:])))
 
-    def _add_scan(self, source: tuple[Path, str | None], items: list[_Listed], name: str) -> list[Case]:
+    def _add_scan(self, source: tuple[Path, str | None], items: list[_Listed], name: str) -> list[StudyCase]:
         try:
             scan = read_scan(*source)
         except InputError as error:
@@ -173,7 +173,9 @@ class _Builder:
             row = item.entry.row
             listed = {column: cell for column, cell in zip(row.table.columns, row.cells) if column}
             cases.append(
-                Case(self._case_ids[item], name, item.point_lps, code, listed, item.references, verdicts, trained_on)
+                StudyCase(
+                    self._case_ids[item], name, item.point_lps, code, listed, item.references, verdicts, trained_on
+                )
             )
         if not self._problems:  # after the first, the rest is only checked
             write_scan(self._folder / SCANS_FOLDER / name, scan)

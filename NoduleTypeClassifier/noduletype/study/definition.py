@@ -33,7 +33,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Case:
+class StudyCase:
     id: str  # neutral, like the scan's file name: readers get both
     scan: str
     point_lps: Point
@@ -44,7 +44,7 @@ class Case:
     trained_on: dict[str, bool | None]  # by model; None if the list does not say who the patient is
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Case:
+    def from_json(cls, stored: dict[str, Any]) -> StudyCase:
         parts = {
             "point_lps": as_point(stored["point_lps"]),
             "references": {name: Label(label) for name, label in stored["references"].items()},
@@ -62,7 +62,7 @@ class Study:
     balanced: bool
     references: tuple[str, ...]
     models: dict[str, str]  # name → identity of the weights; readers who see a model see the first
-    cases: tuple[Case, ...]
+    cases: tuple[StudyCase, ...]
 
     @classmethod
     def load(cls, path: Path | str) -> Study:
@@ -79,7 +79,7 @@ class Study:
                 stored["balanced"],
                 tuple(stored["references"]),
                 dict(stored["models"]),
-                tuple(map(Case.from_json, stored["cases"])),
+                tuple(map(StudyCase.from_json, stored["cases"])),
             )
 
     def save(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ..nodule_type import TYPES
 from .agreement import Scores, rounded
 from .analysis import Analysis
-from .definition import Case, Study
+from .definition import Study, StudyCase
 from .terms import LABELS
 
 Rows = Iterator[Sequence[object]]  # the first is the header
@@ -105,7 +105,7 @@ def _frozen_columns(study: Study) -> list[str]:
     return [*_numbered("reference", study.references), *models]
 
 
-def _frozen_cells(study: Study, case: Case) -> list[object]:
+def _frozen_cells(study: Study, case: StudyCase) -> list[object]:
     cells: list[object] = [
         case.references[name].value if name in case.references else None for name in study.references
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..io.tables import Row, read_table
+from ..io.tables import TableRow, read_table
 from ..io.values import parse_number
 from .agreement import UNREAD, Ratings
 from .names import name_key
@@ -73,7 +73,7 @@ class _Index:
         return number
 
 
-def _filled(row: Row, column: str) -> str:
+def _filled(row: TableRow, column: str) -> str:
     if text := row.text(column):
         return text
     raise row.error("the cell is empty.", column)

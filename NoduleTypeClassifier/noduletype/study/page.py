@@ -15,7 +15,7 @@ from ..report.page import Html, join, page, pairs, section, table, tag
 from ..statistics import RESAMPLES
 from .agreement import Pair, Scores, spell
 from .analysis import Analysis, Changes, Phase
-from .definition import PICTURE_MM, Case, Study, picture_path
+from .definition import PICTURE_MM, Study, StudyCase, picture_path
 from .terms import LABELS, Label, Mode, Role
 
 MARK = "observer-study-report"
@@ -173,7 +173,7 @@ def _gallery(phase: Phase) -> Html:
     return join(tag("p", about, class_="muted small"), tag("div", cards, class_="disputed"))
 
 
-def _card(phase: Phase, case: Case, labels: dict[str, Label]) -> Html:
+def _card(phase: Phase, case: StudyCase, labels: dict[str, Label]) -> Html:
     voters = defaultdict(list)
     for name, label in labels.items():
         chance = case.verdicts[name].probability if phase.roles[name] is Role.MODEL else None
@@ -191,7 +191,7 @@ def _card(phase: Phase, case: Case, labels: dict[str, Label]) -> Html:
     return tag("figure", _picture(phase.study, case), caption)
 
 
-def _picture(study: Study, case: Case) -> Html:
+def _picture(study: Study, case: StudyCase) -> Html:
     try:
         with Image.open(picture_path(study.folder, case.id)) as picture:
             return tag("img", src=data_uri(picture), alt=f"Three planes through case {case.id}")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from time import monotonic
 
 from ..errors import InputError
-from .answers import SUFFIX, Answer, AnswerFile, Header, Note
+from .answers import SUFFIX, AnswerFile, Header, Note, ReaderAnswer
 from .definition import Verdict
 from .manifest import ANSWERS_FOLDER
 from .names import file_stem, name_key, reader_name
@@ -28,7 +28,7 @@ class Reading:
         if set(self.order) != set(pack.cases):
             raise InputError(f"{self.file.path} lists other cases than this pack. Export the pack again.")
         self.position: int | None = None  # None on the closing screen
-        self.last_answer: Answer | None = None  # for this case
+        self.last_answer: ReaderAnswer | None = None  # for this case
         self._done: set[str] = set()
         self._trail: list[int] = []
         self._shown_at: float | None = None
