@@ -53,6 +53,9 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/widgets/settings.py
   NoduleTypeClassifierLib/widgets/style.py
   noduletype/__init__.py
+  noduletype/analysis/__init__.py
+  noduletype/analysis/lungs.py
+  noduletype/analysis/masks.py
   noduletype/analyzer.py
   noduletype/batch.py
   noduletype/cautions.py
