@@ -13,7 +13,7 @@ import numpy as np
 
 from noduletype.analyzer import Analyzer
 from noduletype.errors import InputError
-from noduletype.io.output import write_bytes, write_text
+from noduletype.io.output import is_empty_folder, write_bytes, write_text
 from noduletype.io.tables import write_csv
 from noduletype.model.device import working_device
 from noduletype.model.weights import Weights, load_weights, patient_key, save_weights
@@ -109,7 +109,7 @@ class Run:
     def _opened(self) -> dict[str, Any]:
         settings, identity, current = self.settings, self.settings.identity(), commit()
         record: dict[str, Any] = {"commit": current, "reported_folds": []}
-        if self.folder.exists() and any(self.folder.iterdir()):
+        if self.folder.exists() and not is_empty_folder(self.folder):
             record = run_folder.read_run(self.folder)
             if changed := [name for name, value in identity.items() if record["settings"].get(name) != value]:
                 raise InputError(f"{self.folder} holds a run with another {changed[0]}. Choose a new folder.")

@@ -10,7 +10,7 @@ from . import __version__
 from .errors import InputError
 from .io.advice_columns import ADVICE_COLUMNS, advice_cells, input_columns
 from .io.images import read_scan
-from .io.journal import JOURNAL_SUFFIX, Journal, digest, open_journal, scan_stamp
+from .io.journal import JOURNAL_SUFFIX, Journal, digest, journal_lock, open_journal, scan_stamp
 from .io.nodule_list import ListedNodule, NoduleList, by_scan
 from .io.output import check_output
 from .io.results import RESULT_COLUMNS, error_row, result_row
@@ -28,26 +28,42 @@ class Batch:
         self._nodules, self._out, self._insist = nodules, out, insist
         self._inputs = {path for path in (nodules.table.path, weights, *(e.image for e in nodules.entries)) if path}
         check_output(out, self._inputs)
-        self._journal_path = out.with_name(out.name + JOURNAL_SUFFIX)
+        target = out.resolve()  # every spelling of the output has one journal, and so one lock
+        self._journal_path = target.with_name(target.name + JOURNAL_SUFFIX)
+        self._out_stamp = _file_stamp(out)
         check_output(self._journal_path, [nodules.table.path])
         self._risk_inputs = input_columns(nodules.table)
-        self._keys: dict[ListedNodule, bytes] = {}
-        # Never in the journal: the cause may be gone by the next run.
-        self.errors = {entry: entry.error for entry in nodules.entries if entry.error}
+        self._keys: dict[ListedNodule, str] = {}
+        self.errors = self._list_errors()  # never in the journal: the cause may be gone by the next run
         self.resumed = 0
 
     def run(self, analyzer: Analyzer, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         """Classify the rows that an earlier, killed run did not, then write the results in the list's order."""
+        with journal_lock(self._journal_path, self._out):
+            self._require_unchanged_output()
+            self.errors = self._list_errors()
+            with open_journal(self._journal_path) as journal:
+                self._classify_waiting(journal, analyzer, progress)
+                self._write(journal)
+            self._out_stamp = _file_stamp(self._out)
+
+    def _classify_waiting(self, journal: Journal, analyzer: Analyzer, progress: Callable[[int, int], None]) -> None:
+        waiting = self._waiting(journal, analyzer.weights_id)
         total = len(self._nodules.entries)
-        with open_journal(self._journal_path) as journal:
-            waiting = self._waiting(journal, analyzer.weights_id)
-            done = total - len(waiting)
-            progress(done, total)
-            for (image, series), entries in by_scan(waiting).items():
-                for _ in self._classify_scan(image, series, entries, analyzer, journal):
-                    done += 1
-                    progress(done, total)
-            self._write(journal)
+        done = total - len(waiting)
+        progress(done, total)
+        for (image, series), entries in by_scan(waiting).items():
+            for _ in self._classify_scan(image, series, entries, analyzer, journal):
+                done += 1
+                progress(done, total)
+
+    def _list_errors(self) -> dict[ListedNodule, str]:
+        return {entry: entry.error for entry in self._nodules.entries if entry.error}
+
+    def _require_unchanged_output(self) -> None:
+        """A short batch can start and end while this one loads its model, before the lock is taken."""
+        if _file_stamp(self._out) not in (None, self._out_stamp):
+            raise InputError(f"Cannot write {self._out}: another run has just written it. Choose another name.")
 
     def _waiting(self, journal: Journal, weights_id: str) -> list[ListedNodule]:
         settings = digest(__version__, weights_id, self._insist, self._nodules.table.columns)
@@ -115,6 +131,14 @@ def _carried_columns(table: Table, result_columns: list[str]) -> dict[int, str]:
         taken.add(column_key(name) or name)
         carried[position] = name
     return carried
+
+
+def _file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file is written or replaced. None if there is no file."""
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _reason(error: Exception) -> str:

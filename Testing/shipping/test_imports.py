@@ -70,6 +70,7 @@ def test_nothing_is_imported_that_slicer_lacks():
     available |= {*APPLICATION, *BUNDLED, "torch", "noduletype", LIB}
     lacking = {(module, name.split(".")[0]) for module in TREES for name in imports(module)}
     lacking = {(module, package) for module, package in lacking if package not in available}
+    lacking -= {(module, "fcntl") for module in TREES if module.endswith(".lock")}  # imported only off Windows
     assert {package for _, package in lacking} <= {"openpyxl"}, lacking  # for .xlsx lists, on the command line
 
 

@@ -21,7 +21,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from noduletype.io.output import check_output, write_text
+    from noduletype.io.output import check_output, whole_files, write_text
 
     from .figures import compute, to_json
     from .headline import headline
@@ -32,8 +32,9 @@ def run(args: argparse.Namespace) -> int:
     reference, runs = load_runs(args.runs, args.list, args.readers)
     figures = compute(reference, runs)
     page = report_page(figures, reference, runs[0])
-    write_text(args.out / FIGURES, to_json(figures))
-    write_text(args.out / PAGE, page)
+    with whole_files(args.out, [PAGE, FIGURES]) as draft:
+        write_text(draft / PAGE, page)
+        write_text(draft / FIGURES, to_json(figures))
     for label, value in headline(figures):
         print(f"{label + ':':<45}{value}")
     print(f"\nReport: {args.out / PAGE}\nFigures: {args.out / FIGURES}")

@@ -4,48 +4,47 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import io
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from .. import __version__
 from ..errors import InputError
+from .console import exit_on_termination, tolerant_output
 
 COMMAND_MODULES = ("classify", "batch", "demo", "risk", "study", "agreement")
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        # argparse takes -1e2 and -47,6 for options.
-        self._negative_number_matcher = re.compile(r"-[.,]?\d")
+_NEGATIVE_NUMBER = re.compile(r"-[.,]?\d[\d.,]*(e[+-]?\d+)?(mm)?[,;)\]]*", re.IGNORECASE)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0, 1 if some rows of a list failed, or 2 for input that cannot be used."""
     argv = sys.argv[1:] if argv is None else list(argv)
-    return run_command(_parser(argv), argv)
+    with exit_on_termination():
+        return run_command(_parser(argv), [_as_value(word) for word in argv])
 
 
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Call the `run` that the arguments select, and show an InputError as one line."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the console may lack a letter of a name
-    args = parser.parse_args(argv)
-    try:
-        return args.run(args)
-    except InputError as error:
-        print(f"{parser.prog}: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print(f"{parser.prog}: interrupted", file=sys.stderr)
-        return 130
+    with tolerant_output():
+        args = parser.parse_args(argv)
+        try:
+            return args.run(args)
+        except InputError as error:
+            print(f"{parser.prog}: {' '.join(str(error).splitlines())}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print(f"{parser.prog}: interrupted", file=sys.stderr)
+            return 130
+
+
+def _as_value(word: str) -> str:
+    """Put a space before numbers such as -1e2 and -47,6, which argparse would otherwise take for options."""
+    argparse_knows_it = re.fullmatch(r"-\d*\.?\d+", word)
+    return f" {word}" if _NEGATIVE_NUMBER.fullmatch(word) and not argparse_knows_it else word
 
 
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = argparse.ArgumentParser(
         prog="nodule-type",
         description="Type, size and follow-up of lung nodules in CT. Research software, not a medical device.",
     )

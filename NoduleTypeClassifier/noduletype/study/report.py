@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.output import write_text
+from ..io.output import whole_files, write_text
 from ..io.tables import write_csv
 from .analysis import Analysis
 from .collect import collect_readers
@@ -33,9 +33,10 @@ def write_report(
     analysis = Analysis(study, readers)
     files = tables(analysis)
     _require_only_own(page, files)
-    write_text(page, report_page(analysis))
-    for name, rows in files.items():
-        write_csv(page.with_name(name), list(map(str, next(rows))), rows)
+    with whole_files(page.parent, [PAGE_FILE, *files]) as draft:
+        write_text(draft / PAGE_FILE, report_page(analysis))
+        for name, rows in files.items():
+            write_csv(draft / name, list(map(str, next(rows))), rows)
     return analysis, page
 
 

@@ -4,15 +4,17 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from noduletype import Finding, Scan, batch
+from noduletype import Finding, InputError, Scan, batch
 from noduletype.cli import main
 from noduletype.finding import Size, Suspicion
 from noduletype.geometry import ViewSpec
 from noduletype.io.images import write_scan
+from noduletype.io.nodule_list import read_nodule_list
 from noduletype.nodule_type import TYPES
 
 AXIS = ((0, 0, 0), (1, 0, 0))
@@ -172,12 +174,53 @@ def test_a_killed_run_resumes_with_the_same_results(run, model, tmp_path):
     (tmp_path / "results.csv").write_text("earlier results")
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, __file__]).returncode == 9
     assert (tmp_path / "results.csv").read_text() == "earlier results"
-    journal = tmp_path / "results.csv.resume"
-    journal.write_bytes(journal.read_bytes()[:-20])  # as if the kill came in the middle of the fourth row
     model.points.clear()
     assert run(rows_at(*range(6))) == expected
-    assert len(model.points) == 3
+    assert len(model.points) == 2
+    assert list(tmp_path.glob("results.*")) == [tmp_path / "results.csv"]
+
+
+@pytest.mark.parametrize("origin", ["release 0.2.0", "damaged"])
+def test_a_journal_that_cannot_be_used_is_started_again(run, model, tmp_path, origin):
+    expected = run(rows_at(0, 1))
+    journal = tmp_path / "results.csv.resume"
+    if origin == "damaged":
+        model.stop_after = 3
+        run(rows_at(0, 1), status=130)
+        journal.write_bytes(journal.read_bytes()[:5000])
+    else:  # two nodules of the phantom, written by that release. Never regenerate it.
+        journal.write_bytes(Path(__file__).with_name("journal-0.2.0.resume").read_bytes())
+    model.stop_after, model.points = None, []
+    assert run(rows_at(0, 1)) == expected
+    assert len(model.points) == 2
     assert not journal.exists()
+
+
+def test_of_two_batches_with_one_output_the_second_is_refused(run, model, tmp_path):
+    run(rows_at(0, 1))
+    first, second = (batch.Batch(read_nodule_list("list.csv"), out) for out in (Path("r.csv"), tmp_path / "r.csv"))
+
+    def start_the_second(done, total):
+        with pytest.raises(InputError, match="another run is writing it"):
+            second.run(model)
+
+    first.run(model, start_the_second)
+    with pytest.raises(InputError, match="another run has just written it"):
+        second.run(model)
+    assert (tmp_path / "r.csv").read_bytes() == (tmp_path / "results.csv").read_bytes()
+    assert list(tmp_path.glob("r.*")) == [tmp_path / "r.csv"]
+
+
+def test_a_second_run_forgets_the_errors_whose_cause_is_gone(run, model, tmp_path):
+    expected = run(rows_at(0, 1))
+    (tmp_path / "b.nrrd").rename("away")
+    again = batch.Batch(read_nodule_list("list.csv"), Path("again.csv"))
+    again.run(model)
+    assert [entry.id for entry in again.errors] == ["2"]
+    (tmp_path / "away").rename("b.nrrd")
+    again.run(model)
+    assert again.errors == {}
+    assert list(csv.DictReader(Path("again.csv").read_text("utf-8").splitlines())) == expected
 
 
 @pytest.mark.parametrize(("change", "rows_done_again"), [("nothing", 0), ("row", 1), ("scan", 2), ("weights", 3)])

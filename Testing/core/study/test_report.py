@@ -220,3 +220,18 @@ def test_a_half_read_study_of_format_version_1_can_be_finished_and_reported(tmp_
         ("C0001", "not a nodule", "", "", "solid", "0.6125"),
         ("C0003", "calcified", "", "", "non-solid", "0.6125"),
     ]
+
+
+def test_a_report_that_fails_half_way_leaves_the_earlier_one_whole(tmp_path, clock, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    study, pack = make_study(tmp_path)
+    clock.answer(Reading(pack, "Ann"), Label.SOLID)
+    folder = write_report(study, [pack.folder])[1].parent
+    earlier = {path.name: path.read_bytes() for path in folder.iterdir()}
+    clock.answer(Reading(pack, "Ben"), Label.SOLID)
+    monkeypatch.setattr("noduletype.study.report.write_csv", full_disk)
+    with pytest.raises(InputError, match="No space left"):
+        write_report(study, [pack.folder])
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == earlier

@@ -1,0 +1,61 @@
+"""Keeps two programs from writing to one place. The system releases the lock of a program that is killed."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import InputError
+
+
+class OutputInUseError(InputError):
+    """Another run holds the lock."""
+
+
+@contextmanager
+def exclusive_lock(lock_path: Path, output: Path | str) -> Iterator[None]:
+    """Create and lock the file `lock_path`, and remove it after the block. `output` is what the lock protects."""
+    lock_path.parent.mkdir(parents=True, exist_ok=True)
+    with lock_path.open("ab") as file:
+        if not _try_lock(file) or not _is_file_at(file, lock_path):
+            raise OutputInUseError(
+                f"Cannot write {output}: another run is writing it. Wait until that ends, or choose another name."
+            )
+        try:
+            yield
+        finally:
+            if sys.platform == "win32":  # Windows removes no open file. Elsewhere it must go while it is locked.
+                file.close()
+            with suppress(OSError):
+                lock_path.unlink()
+
+
+def _try_lock(file: BinaryIO) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        # Any other error means a file system without locks, where users must still be able to write.
+        return error.errno not in (errno.EAGAIN, errno.EACCES)
+    return True
+
+
+def _is_file_at(file: BinaryIO, path: Path) -> bool:
+    """False if the lock's last holder removed the file between our opening and locking it."""
+    if sys.platform == "win32":
+        return True  # nobody can remove it while we have it open
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
