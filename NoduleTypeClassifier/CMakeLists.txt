@@ -64,6 +64,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/agreement.py
   noduletype/cli/batch.py
   noduletype/cli/classify.py
+  noduletype/cli/console.py
   noduletype/cli/demo.py
   noduletype/cli/model_options.py
   noduletype/cli/progress.py
@@ -90,6 +91,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/sizes.py
   noduletype/io/__init__.py
   noduletype/io/advice_columns.py
+  noduletype/io/coordinates.py
   noduletype/io/dicom/__init__.py
   noduletype/io/dicom/pixels.py
   noduletype/io/dicom/series.py
@@ -99,11 +101,14 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/io/hounsfield.py
   noduletype/io/images.py
   noduletype/io/journal.py
+  noduletype/io/lock.py
+  noduletype/io/markups.py
   noduletype/io/nodule_list.py
   noduletype/io/output.py
   noduletype/io/patient.py
   noduletype/io/points.py
   noduletype/io/results.py
+  noduletype/io/scan_finder.py
   noduletype/io/tables.py
   noduletype/io/values.py
   noduletype/locate.py

@@ -12,8 +12,9 @@ import numpy as np
 from noduletype.errors import InputError
 from noduletype.geometry import CUBE_HALF_MM
 from noduletype.io.images import read_image, read_scan
-from noduletype.io.nodule_list import ListedNodule, by_scan, path_in, read_nodule_list
+from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from noduletype.io.results import is_results
+from noduletype.io.scan_finder import path_in
 from noduletype.io.tables import TableRow, read_table
 from noduletype.io.values import parse_yes_no
 from noduletype.model.layers import RATINGS

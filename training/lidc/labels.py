@@ -11,7 +11,7 @@ from statistics import mean
 
 from noduletype.errors import InputError
 from noduletype.geometry import Point
-from noduletype.io.nodule_list import point_of
+from noduletype.io.coordinates import point_of
 from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import NoduleType
 

@@ -48,7 +48,7 @@ def _as_json(agreement: Agreement) -> dict[str, Any]:
     ]
     kappa, cases = agreement.fleiss_kappa(ratings.observers)
     fleiss = {"n": cases, **dict(zip(interval, map(rounded, kappa)))}
-    return {"version": 1, "labels": ratings.labels, "pairs": pairs, "fleiss": fleiss}
+    return {"version": 1, "labels": ratings.labels, "unread": ratings.unread_count, "pairs": pairs, "fleiss": fleiss}
 
 
 def _as_text(agreement: Agreement) -> str:
@@ -62,4 +62,7 @@ def _as_text(agreement: Agreement) -> str:
         figures = f"{scores.accuracy.value:8.1%}  {scores.mean_f.value:6.2f}  {spell(scores.kappa)}"
         lines.append(f"{name:{width}}  {cases:>6}  {figures}")
     kappa, count = agreement.fleiss_kappa(agreement.ratings.observers)
-    return "\n".join([*lines, f"Fleiss' kappa on {count} cases: {spell(kappa)}"])
+    lines.append(f"Fleiss' kappa on {count} cases: {spell(kappa)}")
+    lines.append(f"Labels: {', '.join(agreement.ratings.labels)}")
+    lines.append(f"Rows not read (the label is empty or NA): {agreement.ratings.unread_count:,}")
+    return "\n".join(lines)

@@ -23,7 +23,7 @@ def add_parser(commands: Any) -> None:
         epilog="The options of `nodule-type risk` work as columns (age, sex, family_history, ...) and add advice.",
     )
     parser.add_argument(
-        "list", type=Path, metavar="LIST.csv", help="CSV or .xlsx with image,x,y,z in LPS mm, or LUNA16's columns"
+        "list", type=Path, metavar="LIST.csv", help="CSV or .xlsx with image,x,y,z in LPS mm, or a public list"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="RESULTS.csv", help="one row for each of the list")
     parser.add_argument("--scans", type=Path, metavar="FOLDER", help="where the scans are; default: beside the list")

@@ -33,7 +33,7 @@ def add_parser(commands: Any) -> None:
     where = parser.add_mutually_exclusive_group(required=True)
     where.add_argument("--lps", nargs=3, metavar=("X", "Y", "Z"), help="a point in mm, as DICOM and ITK give it")
     where.add_argument("--ras", nargs=3, metavar=("X", "Y", "Z"), help="a point in mm, as Slicer shows it")
-    where.add_argument("--points", type=Path, metavar="FILE", help="Slicer's .mrk.json or .fcsv, or a table of x,y,z")
+    where.add_argument("--points", type=Path, metavar="FILE", help="a markups file of Slicer's, or a table of x,y,z")
     parser.add_argument("--series", help="one of several in a DICOM folder: its number, description or UID")
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each point")
     parser.add_argument("--views", type=Path, metavar="PNG", help="save the views that the network saw")

@@ -2,91 +2,88 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..geometry import Point, as_point, swap_ras_lps
-from .nodule_list import ALIASES, AXES, point_of
-from .tables import Table, TableRow, read_table, read_text, split_lines
-from .values import parse_number
-
-MAX_MARKUPS_MB = 10
-_MM_PER_UNIT = {"mm": 1.0, "um": 0.001}
-_FRAMES = {"RAS": "RAS", "LPS": "LPS", "0": "RAS", "1": "LPS"}  # Slicer 4 wrote numbers
-# Slicer 5 adds the position status after the columns that its header names.
-_FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
-_FCSV_PLACED = ("", "2")
-_NEWEST_SCHEMA = 1
+from .coordinates import AXES, declared_frame, point_of
+from .markups import NamedPoint, is_marked_as_fiducials, markups_points
+from .nodule_list import ALIASES, row_names
+from .scan_finder import DICOM_UID, SCAN_SUFFIX
+from .tables import Table, read_any_text, read_table
+from .values import is_unknown, without_zero_decimals
 
 
-class NamedPoint(NamedTuple):
-    name: str
-    point_lps: Point
+def _any_word(words: str) -> re.Pattern[str]:
+    """Match one of the words in a column's name, also as a plural or joined to an ending, as in "patientid"."""
+    return re.compile(rf"\b({'|'.join(words.split())})(s|id|uid|name|no|nr|num|number)?\b")
+
+
+# What a column is about, by the words in its name. The first that matches counts.
+_ABOUT_A_NODULE = _any_word("nodule lesion finding point annotation outline mask slice sop rad reader rater observer")
+_ABOUT_A_SCAN = _any_word(
+    "scan image series study exam accession acquisition ct file folder path uid "
+    "patient pat pid mrn subject participant case visit session timepoint"
+)
+_DESCRIBES_A_POINT = _any_word(
+    "x y z i j k r a s l p coord[xyz] mm mm3 cm hu size diameter radius volume long short density "
+    "type class category rads lobe segment text texture malignancy score probability confidence rating level "
+    "calcification spiculation lobulation margin sphericity subtlety structure "
+    "label name description desc note comment defined selected visible locked unnamed index row no nr number"
+)
+_CODE = re.compile(r"[\w:/-]*\d[\w:/-]*")  # such as 17 or LIDC-0017, but not a measurement such as 1.7
 
 
 def read_points(path: Path | str) -> list[NamedPoint]:
-    """The placed points of a .mrk.json, .fcsv, CSV or .xlsx file, in LPS whatever frame the file declares."""
+    """Read the placed points of a markups file or a table, in LPS whatever frame the file declares."""
     path = Path(path)
-    read = {".json": _from_markups, ".fcsv": _from_fcsv}.get(path.suffix.lower(), _from_table)
-    points = [NamedPoint(name or str(number), point) for number, (name, point) in enumerate(read(path), 1)]
+    text = read_any_text(path)
+    points = markups_points(path, text)
+    if points is None:
+        # Slicer takes an .fcsv file that declares nothing for RAS, and we take a table for LPS.
+        points = _from_table(path, must_declare_frame=is_marked_as_fiducials(path, text))
     if not points:
         raise InputError(f"{path} has no placed points. Lines, curves, regions and unplaced points are not nodules.")
-    return points
+    names = row_names([point.name for point in points])
+    return [NamedPoint(name, point.point_lps) for name, point in zip(names, points)]
 
 
-def _from_markups(path: Path) -> list[tuple[str, Point]]:
-    text = read_text(path, MAX_MARKUPS_MB)
-    try:
-        document = json.loads(text)
-        schema = re.search(r"markups-schema-v(\d{1,4})\.", document.get("@schema", ""))
-        if schema and int(schema[1]) > _NEWEST_SCHEMA:
-            raise InputError("it is in a newer markups format. Update NoduleTypeClassifier, or save it as .fcsv")
-        return [point for markup in document["markups"] if markup["type"] == "Fiducial" for point in _placed(markup)]
-    except KeyError as error:
-        raise InputError(f"{path} is not a Slicer markups file: it lacks {error}.") from None
-    except (ValueError, TypeError, AttributeError, IndexError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as Slicer markups: {str(error).rstrip('.')}.") from None
-
-
-def _placed(markup: dict[str, Any]) -> list[tuple[str, Point]]:
-    frame = markup.get("coordinateSystem", "LPS")  # the schema's default
-    unit = markup.get("coordinateUnits", "mm")
-    unit = unit[0] if isinstance(unit, list) else unit
-    if frame not in ("LPS", "RAS") or unit not in _MM_PER_UNIT:
-        raise InputError(f"its coordinates are {frame} {unit}, not RAS or LPS in mm or um")
-    points = []
-    for control in markup.get("controlPoints", ()):
-        if control.get("positionStatus", "defined" if "position" in control else "undefined") == "defined":
-            position = control["position"]
-            if not isinstance(position, list) or len(position) != 3:
-                raise InputError("a position is not three numbers")
-            point = as_point(parse_number(str(value)) * _MM_PER_UNIT[unit] for value in position)
-            points.append((str(control.get("label") or ""), swap_ras_lps(point) if frame == "RAS" else point))
-    return points
-
-
-def _from_fcsv(path: Path) -> list[tuple[str, Point]]:
-    lines = list(split_lines(path, read_text(path, MAX_MARKUPS_MB), ","))
-    comments = [",".join(cells).lstrip("# ").partition("=") for _, cells in lines if cells[0].startswith("#")]
-    header = {key.strip().lower(): value.strip() for key, _, value in comments}
-    frame = _FRAMES.get(header.get("coordinatesystem", "").upper())
-    if frame is None:
-        raise InputError(f"{path} does not declare RAS or LPS. Add the line '# CoordinateSystem = RAS' or '... = LPS'.")
-    columns = header.get("columns", _FCSV_COLUMNS).split(",")
-    table = Table(path, (*columns, "position status", "auto created"), {})
-    width = len(table.columns)
-    rows = [
-        TableRow(table, line, (*cells, *[""] * width)[:width]) for line, cells in lines if not cells[0].startswith("#")
-    ]
-    points = [(row.text("label"), point_of(row)) for row in rows if row.text("position status") in _FCSV_PLACED]
-    return [(name, swap_ras_lps(point) if frame == "RAS" else point) for name, point in points]
-
-
-def _from_table(path: Path) -> list[tuple[str, Point]]:
+def _from_table(path: Path, must_declare_frame: bool) -> list[NamedPoint]:
     table = read_table(path, AXES, {**ALIASES, "id": ("label", "name")})
-    if len({row.text("image") for row in table}) > 1:
-        raise InputError(f"{path} has points in several scans. Run it with `nodule-type batch`.")
-    return [(row.text("id"), point_of(row)) for row in table if row.yes_no("defined") is not False]
+    _require_one_scan(table)
+    rows = [row for row in table if row.yes_no("defined") is not False]
+    if must_declare_frame and not all(map(declared_frame, rows)):
+        raise InputError(f"{path} does not declare RAS or LPS. Add the line '# CoordinateSystem = RAS' or '... = LPS'.")
+    return [NamedPoint(row.parse("id", str) or "", point_of(row)) for row in rows]
+
+
+def _require_one_scan(table: Table) -> None:
+    """Refuse a list of several scans. Its points would all be put into one scan, and many would get an answer."""
+    for position, column in enumerate(table.columns):
+        cells = (row.cells[position] for row in table)
+        values = {without_zero_decimals(cell).casefold() for cell in cells if not is_unknown(cell)}
+        if len(values) > 1 and _tells_scans_apart(table, position, values):
+            first, second = sorted(values)[:2]
+            raise InputError(
+                f"{table.path} has points in several scans, to judge by its column '{column}' ({first[:70]}, "
+                f"{second[:70]}). Run it with `nodule-type batch`. If they are all in one scan, remove that column."
+            )
+
+
+def _tells_scans_apart(table: Table, position: int, values: set[str]) -> bool:
+    """Whether a column whose cells differ could name scans or patients. An unknown column of codes could."""
+    if position in table.positions("image"):
+        return True
+    column = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.columns[position])  # PatientID is two words
+    words = re.sub(r"[\W_]+", " ", column).strip().lower()
+    if _ABOUT_A_NODULE.search(words):
+        return False
+    if _ABOUT_A_SCAN.search(words) or all(SCAN_SUFFIX.search(value) or _is_uid(value) for value in values):
+        return True
+    if table.has("image") or words in ("", "id") or _DESCRIBES_A_POINT.search(words):
+        return False
+    return all(_CODE.fullmatch(value) for value in values)
+
+
+def _is_uid(text: str) -> bool:
+    return bool(DICOM_UID.fullmatch(text)) and text.count(".") > 2  # 1.2.3 could be a point's name

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from ..errors import InputError
 from .output import whole_file
-from .values import decimal_marks_in, is_unknown, parse_date, parse_number, parse_yes_no
+from .values import decimal_marks_in, is_unknown, parse_date, parse_number, parse_yes_no, without_zero_decimals
 
 MAX_FILE_MB = 100
 MAX_ROWS = 1_000_000
@@ -28,6 +28,9 @@ _LAST_SHEET_ROW = 2**20
 _SEPARATORS = ",;\t|"
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?([eE][+-]?\d+)?")
+# Excel's way to keep leading zeros in a CSV, and what numpy 2 prints for a number.
+_WRAPPED_VALUE = re.compile(r'="([^"]*)"|np\.(?:float|int|uint)\d+\(([^()]*)\)')
+_ZIP_START = b"PK\x03\x04"
 
 T = TypeVar("T")
 _Lines = Iterator[tuple[int, list[str]]]  # line number, cells
@@ -45,7 +48,9 @@ class Table:
     columns: tuple[str, ...]  # as the user wrote them
     aliases: Mapping[str, Sequence[str]]
     separator: str = ""
+    titles: tuple[str, ...] = ()  # the lines above the header
     rows: list[TableRow] = field(default_factory=list)
+    _looked_up: dict[str, list[int]] = field(default_factory=dict, repr=False)
 
     def __iter__(self) -> Iterator[TableRow]:
         return iter(self.rows)
@@ -58,12 +63,21 @@ class Table:
 
     def positions(self, name: str) -> list[int]:
         """Where the column is, under its own name or else the first of its aliases that occurs."""
-        spellings = (column_key(spelling) for spelling in (name, *self.aliases.get(name, ())))
-        return next((self._positions[key] for key in spellings if key in self._positions), [])
+        if name not in self._looked_up:
+            keys = (column_key(spelling) for spelling in (name, *self.aliases.get(name, ())))
+            self._looked_up[name] = next((self._positions[key] for key in keys if key in self._positions), [])
+        return self._looked_up[name]
+
+    def spelling(self, name: str) -> str:
+        """The `column_key` of the name or alias under which the table has this column."""
+        return column_key(self.columns[self.positions(name)[0]])
 
     @cached_property
     def decimal_marks(self) -> str:
-        marks = decimal_marks_in(cell for row in self.rows for cell in row.cells)
+        # The 1,2 in LNDb's column RadID is two radiologists, and says nothing about decimal marks.
+        ids = {position for position, name in enumerate(self.columns) if column_key(name).endswith("id")}
+        cells = (cell for row in self.rows for position, cell in enumerate(row.cells) if position not in ids)
+        marks = decimal_marks_in(cells)
         return marks or (".," if self.separator == ";" else "")
 
     @cached_property
@@ -98,6 +112,10 @@ class TableRow:
         except InputError as error:
             raise self.error(str(error), name) from None
 
+    def identifier(self, name: str) -> str | None:
+        """The cell as the name or number of something, such as a patient or a series. None if it is unknown."""
+        return self.parse(name, without_zero_decimals)
+
     def number(self, name: str) -> float | None:
         return self.parse(name, lambda text: parse_number(text, self.table.decimal_marks))
 
@@ -114,11 +132,13 @@ class TableRow:
 def read_table(path: Path | str, required: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None) -> Table:
     """Read a UTF-8 CSV or an .xlsx file. The header is the first row that has the `required` columns."""
     path = Path(path)
-    readings = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path)
+    readings = _sheets(path) if _is_workbook(path) else _splittings(path)
     nearest: tuple[list[str], Sequence[str]] | None = None
     for separator, lines in readings:
+        titles: list[str] = []
         for header_line, cells in itertools.islice(lines(False), _HEADER_WITHIN_ROWS):
-            table = Table(path, tuple(cells), aliases or {}, separator)
+            table = Table(path, tuple(cells), aliases or {}, separator, tuple(titles))
+            titles.append(" ".join(cells))
             missing = [name for name in required if not table.has(name)]
             if not missing:
                 return _filled(table, (line for line in lines(True) if line[0] > header_line))
@@ -132,15 +152,12 @@ def read_table(path: Path | str, required: Sequence[str], aliases: Mapping[str, 
     )
 
 
-def read_text(path: Path, max_mb: int = MAX_FILE_MB) -> str:
-    """A user's text file, within the size limit."""
-    try:
-        text = _read_bytes(path, max_mb).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8' or as .xlsx.")
-    return text
+def read_any_text(path: Path) -> str:
+    """A file's text, whatever its encoding does to accents. For a workbook, its first sheet with tabs between cells."""
+    if not _is_workbook(path):
+        return _read_bytes(path).decode("utf-8-sig", errors="replace")
+    first_sheet = (lines(False) for _, lines in itertools.islice(_sheets(path), 1))
+    return "\n".join("\t".join(cells) for lines in first_sheet for _, cells in lines)
 
 
 def write_csv(
@@ -151,7 +168,7 @@ def write_csv(
         csv.writer(file).writerows(map(_inert, row) for row in itertools.chain([columns], rows))
 
 
-def split_lines(path: Path, text: str, separator: str, strict: bool = True) -> _Lines:
+def _split_lines(path: Path, text: str, separator: str, strict: bool = True) -> _Lines:
     """The rows of CSV text that are not empty. Unless `strict`, broken quoting passes or ends the rows."""
     if max(map(text.count, "\r\n")) > MAX_ROWS + _HEADER_WITHIN_ROWS or text.count(separator) > MAX_CELLS:
         raise _too_long(path)
@@ -179,7 +196,15 @@ def _tidied(path: Path, cells: list[str]) -> list[str]:
         cells.pop()
     if len(cells) > MAX_COLUMNS:
         raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit.")
-    return [(cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell).strip() for cell in cells]
+    return [_unwrapped(cell).strip() for cell in cells]
+
+
+def _unwrapped(cell: str) -> str:
+    if cell.startswith("'") and _FORMULA.match(cell):
+        return cell[1:]
+    if wrapped := _WRAPPED_VALUE.fullmatch(cell):
+        return "".join(wrapped.groups(default=""))
+    return cell
 
 
 def _filled(table: Table, lines: _Lines) -> Table:
@@ -196,19 +221,35 @@ def _too_long(path: Path) -> InputError:
     return InputError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it.")
 
 
-def _read_bytes(path: Path, max_mb: int) -> bytes:
+def _is_workbook(path: Path) -> bool:
+    is_zip = path.is_file() and _read_bytes(path, len(_ZIP_START)) == _ZIP_START
+    return is_zip or path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def _read_bytes(path: Path, count: int = -1) -> bytes:
     try:
-        if path.stat().st_size > max_mb * 10**6:
-            raise InputError(f"{path} is over the limit of {max_mb} MB for a list. Split it.")
-        return path.read_bytes()
+        if path.stat().st_size > MAX_FILE_MB * 10**6:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_MB} MB for a list. Split it.")
+        with path.open("rb") as file:
+            return file.read(count)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def _read_utf8(path: Path) -> str:
+    try:
+        text = _read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. In a spreadsheet, save it as 'CSV UTF-8' or as .xlsx.")
+    return text
+
+
 def _splittings(path: Path) -> Iterator[tuple[str, Callable[[bool], _Lines]]]:
-    text = read_text(path)
+    text = _read_utf8(path)
     for separator in _SEPARATORS:
-        yield separator, partial(split_lines, path, text, separator)
+        yield separator, partial(_split_lines, path, text, separator)
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, Callable[[bool], _Lines]]]:
@@ -216,7 +257,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, Callable[[bool], _Lines]]]:
         import openpyxl
     except ImportError:
         raise InputError(f"{path} is a workbook, which only the command line reads. Save it as 'CSV UTF-8'.") from None
-    file = io.BytesIO(_read_bytes(path, MAX_FILE_MB))
+    file = io.BytesIO(_read_bytes(path))
     with _workbook_errors(path):
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_FILE_MB * 10**6:
             raise InputError(f"{path} unpacks to over the limit of {MAX_FILE_MB} MB for a list. Split it.")

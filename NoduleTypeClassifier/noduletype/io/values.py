@@ -10,8 +10,11 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 
-_UNKNOWN = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "unknown"}
-_YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
+_UNKNOWN = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "unknown"}
+_PYTHONS_NONE = "None"  # in this letter case only: a typed "none" is a finding, not a gap
+# A spreadsheet saves TRUE and FALSE in its own language.
+_YES = {"yes", "y", "true", "1", "wahr", "vrai", "vero", "verdadero", "verdadeiro", "waar"}
+_NO = {"no", "n", "false", "0", "falsch", "faux", "falso", "onwaar"}
 _MONTHS = "january february march april may june july august september october november december"
 _LONGEST_VALUE = 64
 _SIGNS = str.maketrans("−–－＋．，", "---+.,")
@@ -20,12 +23,19 @@ _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL = re.compile(r"[+−-]?\d+([.,])\d+")
+_WHOLE_AS_FLOAT = re.compile(r"(\d+)[.,]0{1,2}")
 _TIME_OF_DAY = re.compile(r"[t\s]\s*\d{1,2}:\d\d.*")
 
 
 def is_unknown(text: str) -> bool:
     """Whether a cell is empty or says so, as in NA or ?."""
-    return text.strip().lower() in _UNKNOWN
+    return text.strip().lower() in _UNKNOWN or text.strip() == _PYTHONS_NONE
+
+
+def without_zero_decimals(text: str) -> str:
+    """Read 7.0 as 7, and leave other text alone. pandas writes whole numbers so once their column has a gap."""
+    whole = _WHOLE_AS_FLOAT.fullmatch(text.strip())
+    return whole[1] if whole else text
 
 
 def parse_number(text: str, decimal_marks: str = "") -> float:
@@ -55,7 +65,7 @@ def decimal_marks_in(cells: Iterable[str]) -> str:
 
 def parse_date(text: str) -> datetime.date:
     """2024-03-31, 20240331, 31.3.2024, 31/3/2024, 3/31/2024 or 31 March 2024. 01/02/2024 is refused."""
-    bare = _TIME_OF_DAY.sub("", text.strip().lower()[:_LONGEST_VALUE])
+    bare = _TIME_OF_DAY.sub("", without_zero_decimals(text).strip().lower()[:_LONGEST_VALUE])
     bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", bare)
     readings = set()
     for year, month, day in _date_readings(bare):
@@ -71,7 +81,7 @@ def parse_date(text: str) -> datetime.date:
 
 
 def parse_yes_no(text: str) -> bool:
-    word = text.strip().lower()
+    word = without_zero_decimals(text).strip().lower()
     if word not in _YES | _NO:
         raise InputError(f"{reprlib.repr(text)} is neither yes nor no.")
     return word in _YES

@@ -23,6 +23,7 @@ class Ratings:
     labels: Sequence[str]
     patients: Sequence[str]  # of each case
     codes: np.ndarray
+    unread_count: int = 0  # rows of a list that were left out for having no label
 
     def votes(self, observers: Iterable[str]) -> np.ndarray:
         """How many of these observers gave each label (case, label)."""

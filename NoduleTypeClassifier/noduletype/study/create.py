@@ -100,11 +100,11 @@ def _read_list(path: Path | str, design: Design) -> tuple[tuple[str, ...], list[
         try:
             if entry.point_lps is None:
                 raise InputError(entry.error)
-            if entry.row.text("id") and lines.setdefault(entry.id, entry.row.line) != entry.row.line:
+            if lines.setdefault(entry.id, entry.row.line) != entry.row.line:
                 raise entry.row.error(f"the id {entry.id} is also on line {lines[entry.id]}.")
             labels = {name: entry.row.parse(column, Label.parse) for name, column in columns.items()}
             known = {name: label for name, label in labels.items() if label}
-            listed.append(_Listed(entry, entry.point_lps, entry.row.parse("patient", str), known))
+            listed.append(_Listed(entry, entry.point_lps, entry.row.identifier("patient"), known))
         except InputError as error:
             problems.append(str(error))
     _refuse(problems)

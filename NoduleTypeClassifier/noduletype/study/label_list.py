@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.tables import TableRow, read_table
-from ..io.values import parse_number
+from ..io.values import parse_number, without_zero_decimals
 from .agreement import UNREAD, Ratings
 from .names import name_key
 from .terms import Label
@@ -19,6 +20,9 @@ from .terms import Label
 MAX_CASES = 200_000
 MAX_READERS = 200
 MAX_LABELS = 50
+# Only these mean "not read". In anyone's labels "-", "?" and "unknown" can be answers.
+_UNREAD_CELLS = ("", "na")
+_PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*", re.IGNORECASE)
 _ALIASES = {
     "case": ("case_id", "id"),
     "reader": ("observer", "rater"),
@@ -28,15 +32,21 @@ _ALIASES = {
 
 
 def read_ratings(path: Path | str) -> Ratings:
-    """An optional `patient` column says which cases to resample together. An empty label is a case not read."""
+    """Read the labels, and count the rows that are not read: those whose label is empty or NA.
+
+    An optional `patient` column says which cases to resample together.
+    """
     table = read_table(path, ("case", "reader", "label"), _ALIASES)
-    cases = _Index(f"{path} has more than {MAX_CASES:,} cases", MAX_CASES, name_key)
-    readers = _Index(f"{path} has more than {MAX_READERS} readers", MAX_READERS, name_key)
+    cases = _Index(f"{path} has more than {MAX_CASES:,} cases", MAX_CASES, _identifier_key)
+    readers = _Index(f"{path} has more than {MAX_READERS} readers", MAX_READERS, _identifier_key)
     labels = _Index(f"{path} has more than {MAX_LABELS} different labels", MAX_LABELS, _label_key)
     given: dict[tuple[int, int], tuple[int, int]] = {}  # (reader, case) → (label, line)
     patients: dict[int, str] = {}
+    unread_count = 0
     for row in table:
-        if (text := row.parse("label", str)) is None:
+        text = row.text("label")
+        if text.lower() in _UNREAD_CELLS:
+            unread_count += 1
             continue
         reader, case, label = readers.of(_filled(row, "reader")), cases.of(_filled(row, "case")), labels.of(text)
         earlier, line = given.setdefault((reader, case), (label, row.line))
@@ -44,7 +54,7 @@ def read_ratings(path: Path | str) -> Ratings:
             raise row.error(
                 f"{row.text('reader')} gave case {row.text('case')} another label on line {line}. Keep one."
             )
-        patient = row.parse("patient", name_key)
+        patient = row.parse("patient", _identifier_key)
         if patient and patients.setdefault(case, patient) != patient:
             raise row.error(f"an earlier line gives case {row.text('case')} to another patient.")
     codes = np.full((len(readers.names), len(cases.names)), UNREAD, np.int8)
@@ -53,7 +63,7 @@ def read_ratings(path: Path | str) -> Ratings:
     if not ((codes != UNREAD).sum(0) > 1).any():
         raise InputError(f"{path} has no case that two readers have labelled, so there is nothing to compare.")
     units = [patients.get(case, f"\n{name_key(name)}") for case, name in enumerate(cases.names)]
-    return Ratings(readers.names, labels.names, units, codes)
+    return Ratings(readers.names, labels.names, units, codes, unread_count)
 
 
 class _Index:
@@ -79,9 +89,12 @@ def _filled(row: TableRow, column: str) -> str:
     raise row.error("the cell is empty.", column)
 
 
+def _identifier_key(text: str) -> str:
+    return name_key(without_zero_decimals(text))
+
+
 def _label_key(text: str) -> object:
-    """Part solid is part-solid and 2.0 is 2. In other labels punctuation counts: A+ is not A-."""
-    for parse in (Label.parse, parse_number):
-        with suppress(InputError):
-            return parse(text)
+    """Part solid is part-solid and 2.0 is 2. In other labels punctuation counts: A+ is not A-, nor "solid?" solid."""
+    with suppress(InputError):
+        return Label.parse(text) if _PLAIN_WORDS.fullmatch(text) else parse_number(text)
     return name_key(text)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noduletype import InputError
-from noduletype.io.values import parse_date, parse_number
+from noduletype.io.values import parse_date, parse_number, parse_yes_no
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_any_float_is_read_with_either_mark(value):
 @pytest.mark.parametrize(
     "text",
     [
-        *["2024-03-31", "20240331", "2024/3/31", "2024-03-31 00:00:00", "2024-03-31T08:15Z", "31.3.2024"],
+        *["2024-03-31", "20240331", "20240331.0", "2024/3/31", "2024-03-31 00:00:00", "2024-03-31T08:15Z", "31.3.2024"],
         *["31/03/2024", "3/31/2024", "31 March 2024", "31-Mar-2024", "Mar 31st, 2024"],
     ],
 )
@@ -61,3 +61,8 @@ def test_any_text_gives_a_value_or_a_refusal(text):
         assert math.isfinite(parse_number(text))
     with suppress(InputError):
         assert isinstance(parse_date(text), datetime.date)
+
+
+def test_yes_and_no_as_programs_write_them():
+    assert [parse_yes_no(text) for text in ("True", "1.0", "1,00", "WAHR")] == [True] * 4
+    assert [parse_yes_no(text) for text in ("FALSE", "0.0", "0,0", "FAUX")] == [False] * 4

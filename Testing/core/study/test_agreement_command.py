@@ -44,13 +44,31 @@ def test_a_list_as_people_type_it_gives_the_same(agreement):
         "\ufeffOur readings\n\nCase; Reader ;LABEL\n1;Ann;solid\n1;Ben;Solid\n2;ann ;part-solid\n;;\n2;BEN;Part solid\n"
         "3;Ann;SOLID\n3;Ben;calcified\n3;Ben;calcified\n4;Ben;\n"
     )
-    assert agreement(typed, "--json") == agreement(CLEAN, "--json")
+    assert agreement(typed, "--json") == {**agreement(CLEAN, "--json"), "unread": 1}
     assert "Ann - Ben       3     66.7%" in agreement(CLEAN)
 
 
 def test_other_labels_keep_their_punctuation_and_numbers_their_value(agreement):
     result = agreement("case,reader,label\n1,a,A+\n1,b,A-\n2,a,2\n2,b,2.0\n", "--json")
     assert (result["labels"], result["pairs"][0]["accuracy"]) == (["A+", "A-", "2"], 0.5)
+
+
+@pytest.mark.parametrize("label", ["-", "?", "unknown", "null", "None", "n/a", "solid?"])
+def test_any_label_is_an_answer(agreement, label):
+    [pair] = agreement(CLEAN.replace("calcified", label), "--json")["pairs"]
+    assert (pair["n"], pair["kappa"]) == (3, 0.5)
+
+
+def test_only_an_empty_cell_or_na_is_not_read_and_they_are_counted(agreement):
+    text = CLEAN + "4,Ann,solid\n4,Ben,NA\n5,Ann,\n5,Ben,na\n"
+    result = agreement(text, "--json")
+    assert (result["unread"], result["pairs"][0]["n"]) == (3, 3)
+    assert "Rows not read (the label is empty or NA): 3" in agreement(text)
+
+
+def test_whole_numbers_that_pandas_wrote_as_floats_name_the_same_case_and_reader(agreement):
+    [pair] = agreement("case,reader,label\n1,1,x\n1.0,2,x\n2.0,1.0,y\n2,2.0,y\n", "--json")["pairs"]
+    assert (pair["n"], pair["kappa"]) == (2, 1)
 
 
 def test_an_undefined_kappa_is_null(agreement):
