@@ -83,12 +83,16 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/assessment.py
   noduletype/guidelines/brock.py
   noduletype/guidelines/bts.py
+  noduletype/guidelines/doubts.py
   noduletype/guidelines/facts.py
   noduletype/guidelines/fleischner.py
+  noduletype/guidelines/follow_up.py
   noduletype/guidelines/growth.py
   noduletype/guidelines/inputs.py
   noduletype/guidelines/lung_rads.py
+  noduletype/guidelines/lung_rads_table.py
   noduletype/guidelines/sizes.py
+  noduletype/guidelines/whole_scan.py
   noduletype/io/__init__.py
   noduletype/io/advice_columns.py
   noduletype/io/coordinates.py

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.guidelines import GUIDELINES, Advice, Assessment, scan_advice
+from noduletype.guidelines import GUIDELINES, Advice, Assessment, Urgency, scan_advice
 
 from ..scene.case import Case
 from ..widgets import settings
 from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText
-
-
-def _byCondition(summary: str) -> str:
-    """A line for each "If ...", where unknown facts leave several rules open."""
-    return re.sub(r"(?<=\.) (?=If )", "\n", summary)
 
 
 class AdviceCard(Card):
@@ -44,9 +38,9 @@ class AdviceCard(Card):
     def display(self, assessment: Assessment | None, contradiction: str) -> None:
         advice = assessment.lead(self.guideline) if assessment else None
         showText(self.heading, advice.heading if advice else "")
-        showText(self.summary, _byCondition(advice.summary) if advice else "")
+        showText(self.summary, "\n".join(advice.summary_lines) if advice else "")
         self.fillInButton.visible = bool(advice and advice.missing)
-        showText(self.grounds, " ".join(advice.details[len(advice.doubts) :]) if advice else "")
+        showText(self.grounds, " ".join(advice.grounds) if advice else "")
         if advice:
             self.doubts.display("\n".join(advice.doubts), Tone.CAUTION)
         else:
@@ -82,8 +76,14 @@ class ScanCard(Card):
         self.title.text = _("Whole scan: follows {name}").format(name=names[overall.index])
         showText(self.heading, "" if above and above.heading == overall.advice.heading else overall.advice.heading)
         isRepeated = above is not None and above.summary == overall.advice.summary
-        self.summary.text = _("The same advice as above.") if isRepeated else _byCondition(overall.advice.summary)
-        doubts = [doubt for doubt in overall.advice.doubts if doubt not in overall.advice.would_change]
+        if len(assessed) < len(nodules) and overall.advice.urgency <= Urgency.CT_12_MONTHS:
+            # The nodules that could be assessed must not let the patient go.
+            self.summary.text = _("No advice until the values that contradict each other are corrected.")
+        elif isRepeated:
+            self.summary.text = _("The same advice as above.")
+        else:
+            self.summary.text = "\n".join(overall.advice.summary_lines)
+        doubts = list(overall.advice.on_confirming)
         self.hint.visible = bool(overall.advice.would_change) and not (isRepeated and above and above.would_change)
         if lacking := len(overall.unassessed) + len(nodules) - len(assessed):
             doubts.append(_("Nodules without advice, which could change this: {count}.").format(count=lacking))

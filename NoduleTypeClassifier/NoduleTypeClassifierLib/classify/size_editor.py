@@ -38,14 +38,14 @@ class SizeEditor(qt.QWidget):
         review = nodule.review
         isPartSolid = review.type is NoduleType.PART_SOLID
         self.form.display(review.values, review.typed)
-        self.form.setFieldVisible("solid_mm", isPartSolid)
+        self.form.setFieldVisible("solid_mm", isPartSolid or "solid_mm" in review.typed)
         notes = [_("Mean density {hu} HU.").format(hu=f"{review.size.mean_hu:.0f}")] if review.size else []
         if review.size and isPartSolid and "solid_mm" not in review.typed:
             notes.append(
                 _("The solid part is what lies above {hu} HU; this is unvalidated.").format(hu=f"{SOLID_CORE_HU:g}")
             )
-        if review.size and review.has_own_axes:
-            notes.append(_("With your own axes, the outline's volume is no longer used."))
+        if review.axes_contradict_outline:
+            notes.append(_("Your axes contradict the outline, so its volume is not used."))
         self.note.text = " ".join([*notes, _("Sizes that you set are bold.")])
         self.axesButton.enabled = any(nodule.axes.values())
         self.resetButton.enabled = nodule.isSizeEdited

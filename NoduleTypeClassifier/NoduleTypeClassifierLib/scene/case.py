@@ -144,7 +144,7 @@ class Case:
         return shape == (len(self.nodules), len(results.COLUMNS))
 
     def _cells(self, nodule: Nodule) -> list[Any]:
-        return results.resultCells(nodule, self.assessment(nodule))
+        return results.resultCells(nodule, self.assessment(nodule), self.contradiction(nodule))
 
     def _assess(self, nodule: Nodule) -> tuple[Assessment | None, str]:
         if nodule.id not in self._assessed:

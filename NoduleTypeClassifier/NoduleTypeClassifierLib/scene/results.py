@@ -9,7 +9,7 @@ import slicer
 import vtk
 
 from noduletype.guidelines import ROW_COLUMNS, Assessment
-from noduletype.io.results import RESULT_COLUMNS, error_row, result_row
+from noduletype.io.results import RESULT_COLUMNS, Status, error_row, result_row
 
 from .nodule import SIZE_NAMES, Nodule
 
@@ -19,8 +19,8 @@ _POSITION_COLUMNS = tuple(f"{what}{axis}_lps" for what in ("", "center_") for ax
 COLUMNS = (*RESULT_COLUMNS, *_READER_COLUMNS, *ROW_COLUMNS, *_POSITION_COLUMNS)
 
 
-def resultCells(nodule: Nodule, assessment: Assessment | None) -> list[Any]:
-    """One for each of COLUMNS. The `final_` ones are the model's values with the reader's in their place."""
+def resultCells(nodule: Nodule, assessment: Assessment | None, contradiction: str) -> list[Any]:
+    """Return a cell for each of COLUMNS. The `final_` ones are the model's values with the reader's in their place."""
     review = nodule.review
     if review.finding:
         row = dict(result_row(review.name, review.finding))
@@ -36,6 +36,10 @@ def resultCells(nodule: Nodule, assessment: Assessment | None) -> list[Any]:
             row["malignancy_score_name"] = review.score.name
     if assessment:
         row.update(assessment.to_row())
+    if contradiction:
+        row["message"] = f"No advice: {contradiction} {row['message']}".strip()
+        if review.finding:
+            row["status"] = Status.NO_ADVICE.value
     center = review.finding.center_lps if review.finding else ()
     row.update(zip(_POSITION_COLUMNS, (round(mm, 3) for mm in (*nodule.place.clickLps, *center))))
     return [row.get(name) for name in COLUMNS]

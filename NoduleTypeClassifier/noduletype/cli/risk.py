@@ -50,9 +50,9 @@ def _value(item: Input, text: str | None) -> object:
 
 
 def _require_enough(facts: Facts) -> None:
-    if facts.nodule.type is None:
+    if facts.nodule.type is None and not facts.earlier.resolved:
         raise InputError(f"Give --type: {', '.join(choice.value for choice in INPUTS['type'].choices)}.")
-    if facts.nodule.long_mm is None and facts.nodule.volume_mm3 is None:
+    if not facts.nodule.is_measured and not facts.earlier.resolved:
         raise InputError("Give the nodule's size with --long-mm or --volume-mm3.")
     if facts.patient.age is not None and facts.patient.age < ADULT_AGE:
         raise InputError(f"--age: the Brock model and the guidelines are for adults, from {ADULT_AGE} years.")

@@ -4,33 +4,39 @@ facts = Facts.of({"type": "solid", "long_mm": 7, "setting": "screening"}, confir
 print(assess(facts).lead().line)
 """
 
-from .advice import Advice, Guideline, Limit, Urgency, labels
-from .assessment import GUIDELINES, ROW_COLUMNS, Assessment, ScanAdvice, assess, scan_advice
+from .advice import Advice, Guideline, Limit, labels
+from .assessment import GUIDELINES, ROW_COLUMNS, Assessment, assess
 from .brock import Risk
-from .facts import INPUTS, Earlier, Facts, Nodule, Patient, parse_values, store_values
+from .facts import INPUTS, EarlierFacts, Facts, NoduleFacts, PatientFacts, parse_values, store_values
+from .follow_up import Action, FollowUp, PlannedCt, Urgency, ct_at
 from .growth import Growth
 from .inputs import Group, Input, Kind
+from .whole_scan import ScanAdvice, scan_advice
 
 __all__ = [
     "GUIDELINES",
     "INPUTS",
     "ROW_COLUMNS",
+    "Action",
     "Advice",
     "Assessment",
-    "Earlier",
+    "EarlierFacts",
     "Facts",
+    "FollowUp",
     "Group",
     "Growth",
     "Guideline",
     "Input",
     "Kind",
     "Limit",
-    "Nodule",
-    "Patient",
+    "NoduleFacts",
+    "PatientFacts",
+    "PlannedCt",
     "Risk",
     "ScanAdvice",
     "Urgency",
     "assess",
+    "ct_at",
     "labels",
     "parse_values",
     "scan_advice",

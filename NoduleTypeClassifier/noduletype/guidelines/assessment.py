@@ -1,35 +1,40 @@
-"""Every guideline on one nodule, with the doubts that a model's type and a measured size leave; and a scan's advice."""
+"""Every guideline's advice on one nodule, with its Brock risk and its growth."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..nodule_type import NoduleType
-from .advice import Advice, Guideline
-from .appearance import LYMPH_NODE_BELOW
-from .brock import Risk, brock
+from .advice import Advice, Guideline, most_demanding
+from .appearance import LYMPH_NODE_BELOW, has_benign_look, is_mass
+from .brock import Risk
 from .bts import BTS
+from .doubts import advice_with_doubts, cautious_brock
 from .facts import INPUTS, Facts, store_values
 from .fleischner import FLEISCHNER
-from .growth import Growth, growth_of
+from .follow_up import Urgency
+from .growth import Growth, growth_of, has_grown
 from .lung_rads import LUNG_RADS
 
 # A guideline listed here appears in the panel, the reports, `risk` and `batch`. The first is the default.
 GUIDELINES = {guideline.key: guideline for guideline in (FLEISCHNER, LUNG_RADS, BTS)}
 
-REASSURING_TYPES = (NoduleType.CALCIFIED, NoduleType.PERIFISSURAL, NoduleType.NON_SOLID)
-ERROR_MM, ERROR_VOLUME = 1.0, 0.2  # about what separates two radiologists
-MOST_SCAN_DOUBTS = 3  # the most demanding ones; each nodule keeps all of its own
-ROW_COLUMNS = ("brock", "brock_low", "brock_high", "doubling_days", "lung_rads_category", *GUIDELINES, "missing")
+ROW_COLUMNS = (
+    *("brock", "brock_low", "brock_high", "doubling_days", "lung_rads_category"),
+    *GUIDELINES,
+    *("missing", "brock_text", "growth_text"),
+)
+KNOWN_CANCER_CAVEAT = "With a known cancer, the oncology protocol governs the follow-up."
 
 
 @dataclass(frozen=True)
 class Assessment:
     facts: Facts
     brock: Risk
-    growth: Growth | None
+    growth: Growth | None  # since the last earlier CT
     advice: dict[str, Advice]  # by the keys of GUIDELINES
 
     @property
@@ -43,12 +48,13 @@ class Assessment:
         return tuple(name for name in INPUTS if name in wanted)
 
     def lead(self, preferred: str | None = None) -> Advice:
-        """The preferred guideline's advice or, where that does not apply, that of the one that fits best."""
+        """Return the preferred guideline's advice or, where that does not apply, that of the one that fits best."""
         first = self.advice.get(preferred or "") or next(iter(self.advice.values()))
         others = [advice for advice in self.advice.values() if advice.applies]
         if first.applies or not others:
             return first
-        return min(others, key=lambda advice: bool(advice.assumes)).noting(first.line if preferred else "")
+        best = min(others, key=lambda advice: bool(advice.assumes))
+        return best.with_notes(first.line) if preferred else best
 
     def to_json(self) -> dict[str, Any]:
         risk = self.brock
@@ -58,157 +64,119 @@ class Assessment:
             "brock": risk.value,
             "brock_range": None if risk.high is None else [risk.low, risk.high],
             "brock_missing": list(risk.missing),
-            "brock_text": " ".join([f"{risk.text}.", *risk.details]),
+            "brock_text": risk.full_text,
             "growth": self.growth.to_json() if self.growth else None,
             **{key: advice.to_json() for key, advice in self.advice.items()},
         }
 
     def to_row(self) -> dict[str, Any]:
-        """The cells of `ROW_COLUMNS`; None where there is nothing."""
-        cells = (
-            *(risk if risk is None else round(risk, 6) for risk in (self.brock.value, self.brock.low, self.brock.high)),
-            round(self.growth.doubling_days, 1) if self.growth and self.growth.doubling_days else None,
-            self.advice[LUNG_RADS.key].category,
-            *(" ".join((advice.line, *advice.doubts)) for advice in self.advice.values()),
-            " ".join(self.missing) or None,
-        )
-        return dict(zip(ROW_COLUMNS, cells))
-
-
-@dataclass(frozen=True)
-class ScanAdvice:
-    index: int  # of the most suspicious nodule
-    advice: Advice
-    unassessed: tuple[int, ...]  # nodules that lack what their advice needs, and could still change it
+        """Return a cell for each of `ROW_COLUMNS`, which is None where there is nothing to say."""
+        return {
+            "brock": _rounded(self.brock.value, 6),
+            "brock_low": _rounded(self.brock.low, 6),
+            "brock_high": _rounded(self.brock.high, 6),
+            "doubling_days": _rounded(self.growth.doubling_days, 1) if self.growth else None,
+            "lung_rads_category": self.advice[LUNG_RADS.key].category,
+            **{key: " ".join((advice.line, *advice.details)) for key, advice in self.advice.items()},
+            "missing": " ".join(self.missing) or None,
+            "brock_text": self.brock.full_text,
+            "growth_text": self.growth.text if self.growth else None,
+        }
 
 
 def assess(facts: Facts) -> Assessment:
-    """Until it is confirmed, a calcified, perifissural or non-solid nodule gets no less than a solid one."""
-    risk, growth = brock(facts), growth_of(facts)
-    if _is_unconfirmed_reassurance(facts):
-        as_solid = brock(_with(facts, type=NoduleType.SOLID))
-        risk = as_solid if as_solid == risk else replace(as_solid, if_confirmed=risk)
-    advice = {key: _advice(guideline, facts, growth) for key, guideline in GUIDELINES.items()}
-    return Assessment(facts, risk, growth, advice)
+    """Apply the Brock model and every guideline. Until the type is confirmed, they allow for each plausible one."""
+    for_rules, type_notes = _with_consistent_type(facts)
+    notes = (*type_notes, *_notes_on_inputs(for_rules))
+    advice = {key: _advice(guideline, for_rules, notes) for key, guideline in GUIDELINES.items()}
+    return Assessment(facts, cautious_brock(for_rules), growth_of(for_rules), advice)
 
 
-def scan_advice(
-    assessments: Sequence[Assessment], preferred: str | None = None, names: Sequence[str] = ()
-) -> ScanAdvice | None:
-    """For the nodules of one scan. The most suspicious decides: by its follow-up, then by its Brock risk."""
-    if not assessments:
-        return None
-    leads = [assessment.lead(preferred) for assessment in assessments]
-    order = sorted(
-        range(len(leads)),
-        key=lambda index: (leads[index].urgency, leads[index].given, assessments[index].brock.high or 0),
-        reverse=True,
-    )
-    names = names or [f"nodule {number}" for number in range(1, len(leads) + 1)]
-    advice = leads[0]
-    if len(leads) > 1:
-        advice = _for_several([(names[index], leads[index]) for index in order]).noting(_count_note(assessments))
-    return ScanAdvice(order[0], advice, tuple(i for i, lead in enumerate(leads) if lead.applies and not lead.given))
+def _with_consistent_type(facts: Facts) -> tuple[Facts, tuple[str, ...]]:
+    """Settle a conflict between the type and the reader's other values. Returns the facts, and a note if any."""
+    nodule = facts.nodule
+    if nodule.type is NoduleType.NON_SOLID and nodule.solid_mm:
+        kind, note = NoduleType.PART_SOLID, "Taken as part-solid, because it has a solid part."
+    elif nodule.type is NoduleType.SPICULATED and nodule.spiculated is False:
+        if facts.confirmed:
+            return facts, ("Taken as spiculated because of its type; choose solid if it is not.",)
+        kind, note = NoduleType.SOLID, "Taken as solid, because it is said not to be spiculated."
+    else:
+        return facts, ()
+    return replace(facts, nodule=replace(nodule, type=kind)), (note,)
 
 
-def _for_several(ranked: list[tuple[str, Advice]]) -> Advice:
-    """The first nodule's advice, with only those doubts of any nodule that would change the scan's."""
-    (first_name, advice), (_, second) = ranked[:2]
-
-    def with_the_rest(other: Advice) -> Advice:
-        return second if second.urgency > other.urgency else other
-
-    lighter = advice.if_confirmed and with_the_rest(advice.if_confirmed)
-    cases = [(first_name, case, with_the_rest(other)) for case, other in advice.alternatives]
-    for name, lead in ranked[1:]:
-        cases += [(name, case, other) for case, other in lead.alternatives if other.urgency > advice.urgency]
-    changes = [(f"for {name}, {case}", other) for name, case, other in cases if _differ(other, advice)]
-    return replace(
-        advice,
-        provisional=any(lead.provisional for _, lead in ranked),
-        if_confirmed=lighter if lighter and _differ(lighter, advice) else None,
-        alternatives=tuple(sorted(changes, key=lambda change: -change[1].urgency)[:MOST_SCAN_DOUBTS]),
-    )
-
-
-def _count_note(assessments: Sequence[Assessment]) -> str:
-    marked = sum(assessment.facts.nodule.type is not NoduleType.CALCIFIED for assessment in assessments)
-    count = assessments[0].facts.patient.count
-    return (
-        f"The nodule count is {count}, but {marked} non-calcified ones are marked."
-        if marked > (count or marked)
-        else ""
-    )
-
-
-def _advice(guideline: Guideline, facts: Facts, growth: Growth | None) -> Advice:
+def _advice(guideline: Guideline, facts: Facts, notes: tuple[str, ...]) -> Advice:
     known = vars(facts.patient)
     for limit in guideline.scope:
         if known[limit.name] is not None and not limit.holds(known[limit.name]):
             return Advice(f"Not applicable: {limit.refusal}.", given=False, guideline=guideline.title, applies=False)
-    assumed = [limit for limit in guideline.scope if known[limit.name] is None]
-    nodule = facts.nodule
-    if needed := facts.unknown("type", *["long_mm"] * (nodule.volume_mm3 is None)):
-        wanted = " and ".join("a size" if name == "long_mm" else "a type" for name in needed)
-        advice = Advice(f"Needs {wanted}.", given=False, missing=needed)
+
+    needed = {}
+    if facts.nodule.type is None:
+        needed["type"] = "a type"
+    if not facts.nodule.is_measured:
+        needed["long_mm"] = "a size"
+    if facts.earlier.resolved and guideline.when_resolved:
+        advice = _with_cancer_caveat(guideline.when_resolved, facts)
+    elif needed:
+        advice = Advice(f"Needs {' and '.join(needed.values())}.", given=False, missing=tuple(needed))
     else:
-        advice = _with_doubts(guideline, facts)
-        advice = advice.noting(*_notes(facts, growth))
+        advice = advice_with_doubts(partial(_at_face_value, guideline), facts).with_notes(*notes)
+
+    assumed = [limit for limit in guideline.scope if known[limit.name] is None and limit.condition]
     return replace(
-        advice.lacking(*(limit.name for limit in assumed)),
-        guideline=guideline.title,
+        advice.with_missing(*(limit.name for limit in assumed)),
         assumes=", ".join(limit.condition for limit in assumed),
+        guideline=guideline.title,
         provisional=not facts.confirmed,
     )
 
 
-def _with_doubts(guideline: Guideline, facts: Facts) -> Advice:
-    advice, lighter, doubts = guideline.advise(facts), None, {}
-    if _is_unconfirmed_reassurance(facts):
-        solid = _with(facts, type=NoduleType.SOLID)
-        as_solid = guideline.advise(solid)
-        if as_solid.urgency < advice.urgency:
-            doubts["the solid type"] = as_solid
-        elif as_solid.urgency > advice.urgency or _differ(as_solid, advice):
-            advice, lighter, facts = as_solid, replace(advice, guideline=guideline.title), solid
-    if facts.runner_up and not facts.confirmed:
-        doubts[f"the runner-up type, {facts.runner_up},"] = guideline.advise(_with(facts, type=facts.runner_up))
-    for word, sign in (("smaller", -1), ("larger", 1)):
-        doubts[f"within measuring error, a {word} size"] = guideline.advise(_resized(facts, sign))
-    alternatives = tuple((case, other) for case, other in doubts.items() if _differ(other, advice))
-    return replace(advice, if_confirmed=lighter, alternatives=alternatives)
+def _at_face_value(guideline: Guideline, facts: Facts) -> Advice:
+    """Ask a guideline, comparing with the CT that its intervals run from. Growth since the last CT always counts."""
+    if guideline.counts_from_baseline and facts.has_baseline:
+        since_last = guideline.advise(facts) if has_grown(facts) else None
+        advice = most_demanding(guideline.advise(facts.compared_with_baseline()), since_last)
+        # Where the baseline stood in for the earlier CT, it is the baseline's value that is missing.
+        missing = [name if since_last is advice else name.replace("earlier_", "baseline_") for name in advice.missing]
+        advice = replace(advice, missing=facts.unknown(*missing))
+    else:
+        advice = guideline.advise(facts)
+    return _with_cancer_caveat(replace(advice, guideline=guideline.title), facts)
 
 
-def _notes(facts: Facts, growth: Growth | None) -> Iterator[str]:
-    """Inputs that the rules had to pass over."""
-    nodule, earlier = facts.nodule, facts.earlier
+def _with_cancer_caveat(advice: Advice, facts: Facts) -> Advice:
+    if facts.patient.known_cancer and advice.urgency < Urgency.WORK_UP:
+        return advice.with_caveat(KNOWN_CANCER_CAVEAT)
+    return advice
+
+
+def _notes_on_inputs(facts: Facts) -> Iterator[str]:
+    """Point out inputs that disagree, or that the rules had to pass over."""
+    nodule, earlier, growth = facts.nodule, facts.earlier, growth_of(facts)
+    if is_mass(nodule):
+        yield "At over 30 mm it is a mass."
+    if growth and growth.conflict:
+        yield growth.conflict
+    if earlier.earlier_volume_mm3 and not nodule.volume_mm3:
+        yield "The volumes cannot be compared, as there is none for this CT."
     has_earlier = (
         earlier.earlier_long_mm or earlier.earlier_volume_mm3 or earlier.earlier_category or earlier.earlier_date
     )
     if has_earlier and growth is None and not earlier.new:
         yield "Read as a baseline: comparing needs the long axis on both scans, or the volume on both."
-    if nodule.type is NoduleType.NON_SOLID and nodule.solid_mm:
-        yield "The solid part was not used: a nodule that has one is part-solid."
-    if nodule.type is NoduleType.PERIFISSURAL and (nodule.long_mm or 0) >= LYMPH_NODE_BELOW[0]:
-        yield f"A perifissural nodule counts as a lymph node only below {LYMPH_NODE_BELOW[0]} mm."
-    if nodule.type is NoduleType.SPICULATED and nodule.spiculated is False:
-        yield "Taken as spiculated because of its type; choose solid if it is not."
+    if facts.has_baseline and (since_baseline := growth_of(facts.compared_with_baseline())):
+        yield f"Since the baseline CT: {since_baseline.text}"
+        if since_baseline.grew_by_any_measure and not has_grown(facts):
+            yield "Slow growth over several screens makes a solid or part-solid nodule Lung-RADS 4B."
+    if has_benign_look(nodule) and has_grown(facts):
+        yield "Growth outweighs calcium, fat and a perifissural position, so the rows for solid nodules apply."
+    if nodule.solid_mm and nodule.type is not NoduleType.PART_SOLID:
+        yield "The solid part was not used: that of a solid nodule is its whole size."
+    if nodule.type is NoduleType.PERIFISSURAL and (nodule.long_mm or 0) >= LYMPH_NODE_BELOW.mm:
+        yield f"A perifissural nodule counts as a lymph node only below {LYMPH_NODE_BELOW.mm} mm."
 
 
-def _is_unconfirmed_reassurance(facts: Facts) -> bool:
-    return not facts.confirmed and facts.nodule.type in REASSURING_TYPES
-
-
-def _differ(first: Advice, second: Advice) -> bool:
-    return (first.category or first.text) != (second.category or second.text)
-
-
-def _with(facts: Facts, **changes: Any) -> Facts:
-    return replace(facts, nodule=replace(facts.nodule, **changes))
-
-
-def _resized(facts: Facts, sign: int) -> Facts:
-    nodule = facts.nodule
-    lengths = {name: getattr(nodule, name) for name in ("long_mm", "short_mm", "solid_mm")}
-    changes = {name: max(mm + sign * ERROR_MM, 0.1) for name, mm in lengths.items() if mm}
-    return _with(facts, **changes, volume_mm3=nodule.volume_mm3 and nodule.volume_mm3 * (1 + sign * ERROR_VOLUME))
+def _rounded(number: float | None, digits: int) -> float | None:
+    return None if number is None else round(number, digits)

@@ -9,9 +9,8 @@ from typing import Any
 
 from ..nodule_type import NoduleType
 from .advice import labels
-from .appearance import LYMPH_NODE_BELOW, benign_sign, looks_like_lymph_node, spiculation
+from .appearance import LYMPH_NODE_BELOW, benign_sign, is_mass, looks_like_lymph_node, spiculation
 from .facts import ADULT_AGE, Facts, Lobe, Sex
-from .growth import growth_of
 
 TITLE = "Brock risk of cancer"
 SOURCE = "McWilliams et al., NEJM 2013;369:910, full model with spiculation"
@@ -23,7 +22,7 @@ FITTED_AGES, FITTED_MM = (50, 75), (3, 30)
 
 
 @dataclass(frozen=True)
-class Term:
+class BrockTerm:
     name: str
     weight: float
     extremes: tuple[Any, Any] = (False, True)  # what an unknown value is taken to lie between
@@ -31,13 +30,13 @@ class Term:
 
 
 TERMS = (
-    Term("age", 0.0287, (ADULT_AGE, 100), lambda age: age - 62),
-    Term("sex", 0.6011, (Sex.MALE, Sex.FEMALE), lambda sex: sex is Sex.FEMALE),
-    Term("family_history", 0.2961),
-    Term("emphysema", 0.2953),
-    Term("lobe", 0.6581, (Lobe.RIGHT_LOWER, Lobe.RIGHT_UPPER), lambda lobe: lobe in UPPER_LOBES),
-    Term("count", -0.0824, (1, 20), lambda count: count - 4),
-    Term("spiculated", 0.7729),
+    BrockTerm("age", 0.0287, (ADULT_AGE, 100), lambda age: age - 62),
+    BrockTerm("sex", 0.6011, (Sex.MALE, Sex.FEMALE), lambda sex: sex is Sex.FEMALE),
+    BrockTerm("family_history", 0.2961),
+    BrockTerm("emphysema", 0.2953),
+    BrockTerm("lobe", 0.6581, (Lobe.RIGHT_LOWER, Lobe.RIGHT_UPPER), lambda lobe: lobe in UPPER_LOBES),
+    BrockTerm("count", -0.0824, (1, 20), lambda count: count - 4),
+    BrockTerm("spiculated", 0.7729),
 )
 
 
@@ -50,6 +49,7 @@ class Risk:
     missing: tuple[str, ...] = ()
     reason: str = ""
     notes: tuple[str, ...] = ()
+    assumed_type: NoduleType | None = None  # a type of higher risk that stands in until the reader confirms one
     if_confirmed: Risk | None = None  # the lower risk that waits for the reader to confirm the type
 
     @property
@@ -58,20 +58,26 @@ class Risk:
 
     @property
     def text(self) -> str:
-        """Such as "4.5%", "1.2% to 18%" or "not given with a benign pattern of calcification"."""
+        """The risk in words, such as "4.5%", "1.2% to 18%" or "not given with a benign pattern of calcification"."""
         if self.low is None or self.high is None:
             return f"not given {self.reason}"
         return " to ".join(dict.fromkeys((_percent(self.low), _percent(self.high))))
 
     @property
     def details(self) -> tuple[str, ...]:
-        lower = [f"As if solid. Once the type is confirmed: {self.if_confirmed.text}."] if self.if_confirmed else []
+        lower = []
+        if self.if_confirmed:
+            lower.append(f"As if {self.assumed_type}. Once the type is confirmed: {self.if_confirmed.text}.")
         missing = [f"Not known: {labels(self.missing)}."] if self.missing else []
         return (*lower, *missing, *self.notes)
 
+    @property
+    def full_text(self) -> str:
+        return " ".join([f"{self.text}.", *self.details])
+
 
 def brock(facts: Facts) -> Risk:
-    """Takes the type at face value."""
+    """Compute the Brock risk, taking the type at face value."""
     nodule = facts.nodule
     values = {**facts.values, "spiculated": spiculation(nodule)}
     missing = tuple(term.name for term in TERMS if values.get(term.name) is None)
@@ -92,22 +98,26 @@ def _refusal(facts: Facts) -> str:
     nodule = facts.nodule
     if facts.patient.age is not None and facts.patient.age < ADULT_AGE:
         return f"under the age of {ADULT_AGE}"
-    if sign := benign_sign(nodule):
-        return f"with {sign[0]}"
-    if looks_like_lymph_node(nodule) and nodule.long_mm and nodule.long_mm < LYMPH_NODE_BELOW[0]:
-        growth = growth_of(facts)
-        return "" if growth and growth.is_significant else "for a typical perifissural nodule"
+    if facts.earlier.resolved:
+        return "for a nodule that has resolved"
+    if is_mass(nodule):
+        return "for a mass"
+    if sign := benign_sign(facts):
+        return f"with {sign}"
+    if looks_like_lymph_node(facts) and nodule.long_mm and nodule.long_mm < LYMPH_NODE_BELOW.mm:
+        return "for a typical perifissural nodule"
     return ""
 
 
 def _notes(facts: Facts, long_mm: float) -> tuple[str, ...]:
-    age = facts.patient.age
-    outside = {
-        f"ages {FITTED_AGES[0]} to {FITTED_AGES[1]}": age is not None and not FITTED_AGES[0] <= age <= FITTED_AGES[1],
-        f"nodules of {FITTED_MM[0]} to {FITTED_MM[1]} mm": not FITTED_MM[0] <= long_mm <= FITTED_MM[1],
-        "nodules on a first CT, not new ones": facts.earlier.new,
-    }
-    return tuple(f"Outside the model's range: it is meant for {limit}." for limit, passed in outside.items() if passed)
+    age, meant_for = facts.patient.age, []
+    if age is not None and not FITTED_AGES[0] <= age <= FITTED_AGES[1]:
+        meant_for.append(f"ages {FITTED_AGES[0]} to {FITTED_AGES[1]}")
+    if not FITTED_MM[0] <= long_mm <= FITTED_MM[1]:
+        meant_for.append(f"nodules of {FITTED_MM[0]} to {FITTED_MM[1]} mm")
+    if facts.earlier.new:
+        meant_for.append("nodules on a first CT, not new ones")
+    return tuple(f"Outside the model's range: it is meant for {limit}." for limit in meant_for)
 
 
 def _probability(logit: float) -> float:

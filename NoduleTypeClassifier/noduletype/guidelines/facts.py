@@ -7,7 +7,7 @@ Each input is declared here and nowhere else: options, table columns, the panel'
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from enum import Enum
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from ..errors import InputError
 from ..nodule_type import NoduleType
 from .inputs import Group, Input, Kind
+from .sizes import possible_volumes_mm3
 
 ADULT_AGE = 18
 
@@ -76,12 +77,12 @@ def _mm(label: str, help: str, least: float = 0.1, rare: bool = False) -> Any:
     return _ask(label, Kind.NUMBER, help, unit="mm", limits=(least, 300), rare=rare)
 
 
-def _mm3(label: str, help: str) -> Any:
-    return _ask(label, Kind.NUMBER, help, unit="mm³", limits=(0.1, 15_000_000))
+def _mm3(label: str, help: str, rare: bool = False) -> Any:
+    return _ask(label, Kind.NUMBER, help, unit="mm³", limits=(0.1, 15_000_000), rare=rare)
 
 
 @dataclass(frozen=True)
-class Patient:
+class PatientFacts:
     setting: Setting | None = _choice("Setting", Setting, "Lung-RADS is for screening CT, Fleischner for all other CT.")
     age: float | None = _ask("Age", Kind.NUMBER, "At this scan.", unit="years", limits=(0, 120))
     sex: Sex | None = _choice("Sex", Sex, "Used by the Brock model.")
@@ -104,7 +105,7 @@ class Patient:
 
 
 @dataclass(frozen=True)
-class Nodule:
+class NoduleFacts:
     type: NoduleType | None = _choice(
         "Type", NoduleType, "Calcified means a benign pattern, perifissural a typical lymph node; otherwise use solid."
     )
@@ -119,46 +120,56 @@ class Nodule:
         "Other suspicious features", "Such as enlarged lymph nodes. Makes Lung-RADS 3 or 4 a 4X.", rare=True
     )
 
+    @property
+    def is_measured(self) -> bool:
+        return self.long_mm is not None or self.volume_mm3 is not None
+
 
 @dataclass(frozen=True)
-class Earlier:
-    """The same nodule on an earlier CT. With nothing here, this scan is the baseline."""
+class EarlierFacts:
+    """The same nodule on the last earlier CT, and on the baseline CT if that is another one.
+
+    With nothing here, this scan is the baseline.
+    """
 
     new: bool | None = _yes_no("New nodule", "It was absent from the earlier CT.")
     earlier_date: date | None = _ask("Earlier date", Kind.DATE, "Of the earlier CT, as year-month-day.")
     earlier_long_mm: float | None = _mm("Earlier long axis", "On the earlier CT.")
     earlier_short_mm: float | None = _mm("Earlier short axis", "On the earlier CT.")
-    earlier_solid_mm: float | None = _mm("Earlier solid part", "On the earlier CT; 0 if there was none.", least=0)
+    earlier_solid_mm: float | None = _mm("Earlier solid part", "On the earlier CT; 0 if it was ground glass.", least=0)
     earlier_volume_mm3: float | None = _mm3("Earlier volume", "On the earlier CT.")
     earlier_category: Category | None = _choice("Earlier Lung-RADS", Category, "A stable 3 or 4A steps down from it.")
     slow_growth: bool | None = _yes_no(
         "Slow growth", "Larger over several screens, but never by more than 1.5 mm in 12 months.", rare=True
     )
     proven_benign: bool | None = _yes_no("Proven benign", "By the work-up of an earlier Lung-RADS 4B.", rare=True)
+    resolved: bool | None = _yes_no("Resolved", "It was on the earlier CT and is gone.", rare=True)
+    baseline_date: date | None = _ask(
+        "Baseline date", Kind.DATE, "Of the first CT with this nodule, if that is not the earlier CT.", rare=True
+    )
+    baseline_long_mm: float | None = _mm("Baseline long axis", "On the first CT.", rare=True)
+    baseline_short_mm: float | None = _mm("Baseline short axis", "On the first CT.", rare=True)
+    baseline_solid_mm: float | None = _mm("Baseline solid part", "On the first CT; 0 if none.", least=0, rare=True)
+    baseline_volume_mm3: float | None = _mm3("Baseline volume", "On the first CT.", rare=True)
 
 
-_PARTS: dict[Group, Any] = {Group.PATIENT: Patient, Group.NODULE: Nodule, Group.EARLIER: Earlier}
+_PARTS: dict[Group, Any] = {Group.PATIENT: PatientFacts, Group.NODULE: NoduleFacts, Group.EARLIER: EarlierFacts}
 
 INPUTS: dict[str, Input] = {
     item.name: Input(item.name, group, **item.metadata) for group, part in _PARTS.items() for item in fields(part)
 }
 
-_NOT_OVER = (
-    ("short_mm", "long_mm"),
-    ("solid_mm", "long_mm"),
-    ("earlier_short_mm", "earlier_long_mm"),
-    ("earlier_solid_mm", "earlier_long_mm"),
-)
+_COMPARED = ("date", "long_mm", "short_mm", "solid_mm", "volume_mm3")  # each exists as earlier_... and baseline_...
 
 
 def parse_values(given: Mapping[str, object]) -> dict[str, Any]:
-    """The known inputs among a table row, options or stored values, each checked. Other keys are passed over."""
+    """Read and check the inputs in a table row, options or stored values. Other keys are passed over."""
     values = {name: INPUTS[name].parse(value) for name, value in given.items() if name in INPUTS}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def store_values(values: Mapping[str, Any]) -> dict[str, Any]:
-    """For `json.dumps`; `parse_values` reads it back."""
+    """Make values ready for `json.dumps`. `parse_values` reads them back."""
     return {name: INPUTS[name].store(value) for name, value in values.items() if value is not None}
 
 
@@ -166,22 +177,37 @@ def store_values(values: Mapping[str, Any]) -> dict[str, Any]:
 class Facts:
     """All that the guidelines are told about one nodule. `Facts.of` builds it and checks it."""
 
-    patient: Patient = Patient()
-    nodule: Nodule = Nodule()
-    earlier: Earlier = Earlier()
+    patient: PatientFacts = PatientFacts()
+    nodule: NoduleFacts = NoduleFacts()
+    earlier: EarlierFacts = EarlierFacts()
     confirmed: bool = False  # a person stands behind `nodule.type`
-    runner_up: NoduleType | None = None  # the model's second choice, if it is worth a thought
+    # These two count only until the type is confirmed.
+    plausible_types: tuple[NoduleType, ...] = (NoduleType.SOLID,)  # what else the nodule could be
+    measured_solid_mm: float | None = None  # its solid part, should it be part-solid after all
 
     @classmethod
-    def of(cls, given: Mapping[str, object], *, confirmed: bool, runner_up: NoduleType | None = None) -> Facts:
-        """From values or text by input name. Raises InputError for a bad value or two that contradict each other."""
+    def of(cls, given: Mapping[str, object], *, confirmed: bool) -> Facts:
+        """Read values or text by input name. Raises InputError for a bad value or two that contradict each other."""
         values = parse_values(given)
         _check_together(values)
+        if not any(f"earlier_{name}" in values for name in _COMPARED):  # then the baseline is the last CT as well
+            for name in _COMPARED:
+                values[f"earlier_{name}"] = values.pop(f"baseline_{name}", None)
         patient, nodule, earlier = (
             part(**{name: value for name, value in values.items() if INPUTS[name].group is group})
             for group, part in _PARTS.items()
         )
-        return cls(patient, nodule, earlier, confirmed, runner_up)
+        return cls(patient, nodule, earlier, confirmed)
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether a size is known from a baseline CT before the earlier one."""
+        return self.earlier.baseline_long_mm is not None or self.earlier.baseline_volume_mm3 is not None
+
+    def compared_with_baseline(self) -> Facts:
+        """Return these facts with the baseline CT in the place of the earlier one."""
+        baseline = {f"earlier_{name}": getattr(self.earlier, f"baseline_{name}") for name in _COMPARED}
+        return replace(self, earlier=replace(self.earlier, **baseline))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -190,19 +216,47 @@ class Facts:
         return {name: value for name, value in everything.items() if value is not None}
 
     def unknown(self, *names: str) -> tuple[str, ...]:
-        """Those of the named inputs that are not known."""
+        """Return those of the named inputs that are not known."""
         known = self.values
         return tuple(name for name in names if name not in known)
 
 
 def _check_together(values: dict[str, Any]) -> None:
-    for part, whole in _NOT_OVER:
+    for scan in ("", "earlier_", "baseline_"):
+        _check_lengths(values, scan)
+        _check_volume(values, scan)
+    for scan in ("earlier", "baseline"):
+        if values.get(f"{scan}_date", date.min) >= values.get("scan_date", date.max):
+            raise InputError(f"The {scan} date must be before the scan date.")
+    if values.get("baseline_date", date.min) > values.get("earlier_date", date.max):
+        raise InputError("The baseline date cannot be after the earlier date.")
+    earlier_sizes = {"earlier_long_mm", "earlier_volume_mm3", "baseline_long_mm", "baseline_volume_mm3"}
+    if values.get("new") and values.keys() & earlier_sizes:
+        raise InputError("A new nodule cannot have an earlier size. Remove one of the two.")
+    if values.get("resolved") and (values.get("new") or values.keys() & {"long_mm", "volume_mm3"}):
+        raise InputError("A resolved nodule cannot be new or have a size on this CT. Remove one of the two.")
+
+
+def _check_lengths(values: dict[str, Any], scan: str) -> None:
+    """Refuse a short axis or a solid part that exceeds the long axis. `scan` is the prefix of the inputs' names."""
+    whole = f"{scan}long_mm"
+    for part in (f"{scan}short_mm", f"{scan}solid_mm"):
         if part in values and whole in values and values[part] > values[whole]:
             raise InputError(
                 f"{INPUTS[part].label} ({values[part]:g} mm) cannot exceed the "
                 f"{INPUTS[whole].label.lower()} ({values[whole]:g} mm)."
             )
-    if values.get("earlier_date", date.min) >= values.get("scan_date", date.max):
-        raise InputError("The earlier date must be before the scan date.")
-    if values.get("new") and values.keys() & {"earlier_long_mm", "earlier_volume_mm3"}:
-        raise InputError("A new nodule cannot have an earlier size. Remove one of the two.")
+
+
+def _check_volume(values: dict[str, Any], scan: str) -> None:
+    """Refuse a volume that no nodule with these axes has."""
+    long_mm, short_mm, volume_mm3 = (values.get(scan + name) for name in ("long_mm", "short_mm", "volume_mm3"))
+    if long_mm is None or volume_mm3 is None:
+        return
+    least_mm3, most_mm3 = possible_volumes_mm3(long_mm, short_mm)
+    axes = f"{long_mm:g} × {short_mm:g} mm" if short_mm else f"{long_mm:g} mm"
+    start = f"{INPUTS[scan + 'volume_mm3'].label} ({volume_mm3:g} mm³) is too"
+    if volume_mm3 < least_mm3:
+        raise InputError(f"{start} small for a nodule of {axes}. Is it in mL? 1 mL is 1000 mm³.")
+    if volume_mm3 > most_mm3:
+        raise InputError(f"{start} large for a nodule of {axes}. Are the axes in cm?")

@@ -1,186 +1,254 @@
-"""The Fleischner Society's 2017 guidelines, for nodules found incidentally."""
+"""The Fleischner Society's 2017 guidelines, for nodules found incidentally. Intervals run from the baseline CT."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from decimal import Decimal
-from enum import Enum
+from dataclasses import replace
 
 from ..nodule_type import NoduleType
-from .advice import Advice, Guideline, Limit, Urgency
+from .advice import Advice, Guideline, Limit, most_demanding
 from .appearance import (
     LYMPH_NODE_BELOW,
     LYMPH_NODE_NOTE,
+    MASS_ADVICE,
     attenuation,
     benign_sign,
+    benign_sign_notes,
+    is_mass,
     is_worrying,
     looks_like_lymph_node,
 )
 from .facts import Facts, RiskLevel, Setting
-from .growth import Growth, growth_of, solid_part_grew
-from .sizes import WHOLE, Size, mean_diameter, rounded, volume
+from .follow_up import Action, FollowUp, PlannedCt, ct_at
+from .growth import MEASURABLE_MM, Growth, growth_of, least_after_growth, solid_part_growth
+from .sizes import WHOLE, CutOff, RuleSize, mean_diameter, rounded, whole_volume
 
 SOLID, PART_SOLID, NON_SOLID = NoduleType.SOLID, NoduleType.PART_SOLID, NoduleType.NON_SOLID
-LOW, HIGH = RiskLevel
 
-
-class Band(Enum):
-    """As diameter and as volume."""
-
-    SMALL = ("< 6 mm", "< 100 mm³")
-    MIDDLE = ("6–8 mm", "100–250 mm³")
-    LARGE = ("> 8 mm", "> 250 mm³")
-
-
-@dataclass(frozen=True)
-class Cell:
-    urgency: Urgency
-    text: str
-
-
-SMALL, MIDDLE, LARGE = Band
-MIDDLE_FROM, LARGE_FROM = (6, 100), (9, 251)  # whole mm, whole mm³
-GROWTH_FROM_MM = "2"
+# Sizes are rounded to whole millimetres or whole cubic millimetres first.
+FOLLOWED_FROM = CutOff(mm=6, mm3=100)
+LARGE_FROM = CutOff(mm=9, mm3=251)
+DOMINANT_FROM = CutOff(mm=15, mm3=1767)
+SUSPICIOUS_SOLID_PART_FROM_MM = 6
+LARGE_SOLID_PART_FROM_MM = 9
 THIN_SECTIONS_MM = 1.5
-SUSPICIOUS_SOLID_PART_MM, WORK_UP_SOLID_PART_MM = 6, 9  # from these whole millimetres on
+SOLID_ENDS_MONTHS = 24
+SUBSOLID_ENDS_MONTHS = 60
 
-NO_FOLLOW_UP = Cell(Urgency.NONE, "No routine follow-up.")
-WORK_UP = Cell(Urgency.WORK_UP, "Consider CT at 3 months, PET/CT or tissue sampling.")
-SOLID_PART_WORK_UP = Cell(Urgency.WORK_UP, "PET/CT, biopsy or resection.")
-PERSISTENT_SOLID_PART = Cell(Urgency.WORK_UP, "Highly suspicious: consider PET/CT, biopsy or resection.")
-GROWN = Cell(Urgency.WORK_UP, "Growing, so the routine intervals do not hold: review for work-up.")
-ATYPICAL_LYMPH_NODE = Cell(Urgency.CT_6_TO_12_MONTHS, "Consider CT at 6–12 months.")
-
-
-def _two_scans(urgency: Urgency, months: str) -> dict[RiskLevel | None, Cell]:
-    return {
-        LOW: Cell(urgency, f"CT at {months} months, then consider CT at 18–24 months."),
-        HIGH: Cell(urgency, f"CT at {months} months, then at 18–24 months."),
-        None: Cell(urgency, f"CT at {months} months, then at 18–24 months (the latter optional if low risk)."),
-    }
-
-
-_SMALL_SOLID = {
-    LOW: NO_FOLLOW_UP,
-    HIGH: Cell(Urgency.OPTIONAL_CT, "Optional CT at 12 months."),
-    None: Cell(Urgency.OPTIONAL_CT, "No routine follow-up if low risk; optional CT at 12 months if high risk."),
-}
-_SUSPICIOUS_ONLY = Cell(Urgency.NONE, "No routine follow-up; if suspicious, consider CT at 2 and 4 years.")
-_NON_SOLID = Cell(Urgency.CT_6_TO_12_MONTHS, "CT at 6–12 months; if it persists, every 2 years until year 5.")
-_PART_SOLID = Cell(
-    Urgency.CT_3_TO_6_MONTHS, "CT at 3–6 months; if unchanged with a solid part < 6 mm, yearly for 5 years."
-)
-_SMALL_SUBSOLIDS = Cell(Urgency.CT_3_TO_6_MONTHS, "CT at 3–6 months; if stable, consider CT at 2 and 4 years.")
-_SUBSOLIDS = Cell(Urgency.CT_3_TO_6_MONTHS, "CT at 3–6 months, then as the most suspicious nodule requires.")
-
-# (attenuation, size): (single, multiple). Where the risk level matters, a cell for each and one for unknown.
-TABLE: dict[tuple[NoduleType, Band], tuple[Cell | dict[RiskLevel | None, Cell], ...]] = {
-    (SOLID, SMALL): (_SMALL_SOLID, _SMALL_SOLID),
-    (SOLID, MIDDLE): (_two_scans(Urgency.CT_6_TO_12_MONTHS, "6–12"), _two_scans(Urgency.CT_3_TO_6_MONTHS, "3–6")),
-    (SOLID, LARGE): (WORK_UP, _two_scans(Urgency.CT_3_TO_6_MONTHS, "3–6")),
-    (NON_SOLID, SMALL): (_SUSPICIOUS_ONLY, _SMALL_SUBSOLIDS),
-    (NON_SOLID, MIDDLE): (_NON_SOLID, _SUBSOLIDS),
-    (NON_SOLID, LARGE): (_NON_SOLID, _SUBSOLIDS),
-    (PART_SOLID, SMALL): (NO_FOLLOW_UP, _SMALL_SUBSOLIDS),
-    (PART_SOLID, MIDDLE): (_PART_SOLID, _SUBSOLIDS),
-    (PART_SOLID, LARGE): (_PART_SOLID, _SUBSOLIDS),
-}
+NO_FOLLOW_UP = FollowUp(Action.NO_ROUTINE_FOLLOW_UP)
+COMPLETE = FollowUp(Action.NO_FURTHER_FOLLOW_UP)
+LARGE_SOLID = FollowUp(Action.CT_PET_OR_SAMPLING)
+SOLID_PART_WORK_UP = FollowUp(Action.PET_BIOPSY_OR_RESECTION)
+AT_2_AND_4_YEARS = (ct_at(24, optional=True), ct_at(48, optional=True))
+EVERY_2_YEARS = (ct_at(36), ct_at(60))
+EVERY_YEAR = (ct_at(12), ct_at(24), ct_at(36), ct_at(48), ct_at(60))
 
 
 def advise(facts: Facts) -> Advice:
-    advice = _advice_for(facts)
+    advice = _advise(facts)
     if round(facts.patient.slice_mm or 0, 2) > THIN_SECTIONS_MM:
-        return advice.noting(f"The sections are thicker than the {THIN_SECTIONS_MM} mm that it asks for measuring.")
+        return advice.with_notes(f"The sections are thicker than the {THIN_SECTIONS_MM} mm that it asks for measuring.")
     return advice
 
 
-def _advice_for(facts: Facts) -> Advice:
+def _advise(facts: Facts) -> Advice:
     nodule, growth = facts.nodule, growth_of(facts)
-    if sign := benign_sign(nodule):
-        return _advice(NO_FOLLOW_UP, sign[0]).noting(*sign[1])
-    size = mean_diameter(nodule.long_mm, nodule.short_mm, WHOLE) if nodule.long_mm else volume(nodule.volume_mm3 or 0)
-    if nodule.type is PART_SOLID and (advice := _by_solid_part(facts, growth)):
-        return advice
-    if facts.earlier.slow_growth or (growth and _has_grown(growth)):
-        advice = _advice(GROWN, f"grown since the earlier CT ({size})")
-        return advice.noting("The guideline's table has no row for growth; this is a cautious reading.")
-    if looks_like_lymph_node(nodule) and size.is_below(*LYMPH_NODE_BELOW):
-        notes = (LYMPH_NODE_NOTE, "If it displaces the fissure, consider CT at 6–12 months.")
-        return _advice(NO_FOLLOW_UP, f"typical perifissural nodule ({size})").noting(*notes)
-    advice = _from_table(facts, size)
-    if nodule.type is NoduleType.PERIFISSURAL and advice.urgency < ATYPICAL_LYMPH_NODE.urgency:
-        return _advice(ATYPICAL_LYMPH_NODE, f"perifissural nodule with suspicious features ({size})")
-    if nodule.type is PART_SOLID and nodule.solid_mm is None and _band(size) is not SMALL:
-        text = f"{advice.text} With a solid part > 8 mm: {SOLID_PART_WORK_UP.text}"
-        advice = replace(advice, text=text, urgency=SOLID_PART_WORK_UP.urgency) if _may_hide_9_mm(facts) else advice
-        advice = advice.lacking("solid_mm")
-    return advice.noting("It has not grown by 2 mm. The intervals count from the first CT." if growth else "")
+    if is_mass(nodule):
+        return MASS_ADVICE
+    if sign := benign_sign(facts):
+        return Advice.of(NO_FOLLOW_UP, sign).with_notes(*benign_sign_notes(nodule))
+    if nodule.long_mm:
+        size = mean_diameter(nodule.long_mm, nodule.short_mm, WHOLE)
+    else:
+        size = whole_volume(nodule.volume_mm3 or 0)
+
+    if change := solid_part_growth(facts):
+        return Advice.of(SOLID_PART_WORK_UP, change)
+    if facts.earlier.slow_growth or (growth and _has_grown(growth, size)):
+        advice = Advice.of(FollowUp(Action.REVIEW_GROWTH), f"grown since the earlier CT ({size})")
+        return advice.with_notes("The guideline's table has no row for growth; this is a cautious reading.")
+    if looks_like_lymph_node(facts) and size.is_below(LYMPH_NODE_BELOW):
+        advice = Advice.of(NO_FOLLOW_UP, f"typical perifissural nodule ({size})")
+        return advice.with_notes(LYMPH_NODE_NOTE, "If it displaces the fissure, consider CT at 6–12 months.")
+
+    ends_months = SOLID_ENDS_MONTHS if attenuation(nodule) is SOLID else SUBSOLID_ENDS_MONTHS
+    if growth and growth.spans(ends_months) and not growth.grew_by_any_measure:
+        advice = Advice.of(COMPLETE, f"{attenuation(nodule)}, {growth.trend} at {ends_months // 12} years or more")
+    else:
+        advice = most_demanding(
+            _by_solid_part(facts, growth) or _by_table(facts, size, growth),
+            _atypical_lymph_node(facts, size, growth),
+            least_after_growth(growth),
+        )
+    if growth and nodule.type is PART_SOLID and (unknown := facts.unknown("solid_mm", "earlier_solid_mm")):
+        return advice.with_missing(*unknown).with_caveat("A new or larger solid part would need work-up.")
+    return advice
 
 
-def _has_grown(growth: Growth) -> bool:
-    change = growth.mean_change_mm
-    return growth.is_significant if change is None else change >= Decimal(GROWTH_FROM_MM)
-
-
-def _may_hide_9_mm(facts: Facts) -> bool:
-    return facts.nodule.long_mm is None or rounded(facts.nodule.long_mm, WHOLE) >= WORK_UP_SOLID_PART_MM
+def _has_grown(growth: Growth, size: RuleSize) -> bool:
+    """The diameter decides. Without one the volume does, but in a small nodule 25% is within measuring error."""
+    if growth.mean_change_mm is not None:
+        return growth.mean_change_mm >= MEASURABLE_MM
+    if size.is_below(FOLLOWED_FROM):
+        return (growth.sphere_change_mm or 0) >= MEASURABLE_MM
+    return growth.volume_grew
 
 
 def _by_solid_part(facts: Facts, growth: Growth | None) -> Advice | None:
-    solid_mm = rounded(facts.nodule.solid_mm or 0, WHOLE)
-    if solid_mm >= WORK_UP_SOLID_PART_MM:
-        return _advice(SOLID_PART_WORK_UP, f"part-solid, solid part > 8 mm ({solid_mm} mm)")
-    if solid_part_grew(facts, GROWTH_FROM_MM):
-        return _advice(SOLID_PART_WORK_UP, f"part-solid, solid part new or growing ({solid_mm} mm)")
-    if solid_mm >= SUSPICIOUS_SOLID_PART_MM and growth and growth.spans(3):
-        return _advice(PERSISTENT_SOLID_PART, f"part-solid, persistent solid part ≥ 6 mm ({solid_mm} mm)")
+    """Advise on a part-solid nodule whose solid part calls for work-up. Returns None for any other."""
+    if facts.nodule.type is not PART_SOLID or facts.nodule.solid_mm is None:
+        return None
+    solid_mm = rounded(facts.nodule.solid_mm, WHOLE)
+    if solid_mm >= LARGE_SOLID_PART_FROM_MM:
+        return Advice.of(SOLID_PART_WORK_UP, f"part-solid, solid part > 8 mm ({solid_mm} mm)")
+    if solid_mm >= SUSPICIOUS_SOLID_PART_FROM_MM and growth and growth.spans(3):
+        advice = Advice.of(SOLID_PART_WORK_UP, f"part-solid, persistent solid part ≥ 6 mm ({solid_mm} mm)")
+        return advice.with_notes("Such a solid part is highly suspicious.")
     return None
 
 
-def _from_table(facts: Facts, size: Size) -> Advice:
-    kind, band, count, level = attenuation(facts.nodule), _band(size), facts.patient.count, facts.patient.risk_level
-    entries = TABLE[kind, band]
-    single, multiple = (entry[level] if isinstance(entry, dict) else entry for entry in entries)
-    if count is not None:
-        cell, entries = (single, entries[:1]) if count == 1 else (multiple, entries[1:])
-    elif single is multiple:
-        cell = single
-    else:  # every schedule for multiple nodules that differs from the single one starts at 3–6 months
-        dominant = " or dominant" if single is WORK_UP and is_worrying(facts.nodule) else ""
-        text = f"If single{dominant}: {single.text} If multiple: first CT at 3–6 months."
-        cell = Cell(max(single.urgency, multiple.urgency), text)
-    is_lighter_than_alone = cell is multiple and single is WORK_UP
-    if is_lighter_than_alone and is_worrying(facts.nodule):  # the most suspicious nodule guides management
-        cell = Cell(WORK_UP.urgency, f"{cell.text} If this suspicious nodule is the dominant one: {WORK_UP.text}")
-    uses_level = any(isinstance(entry, dict) for entry in entries)
-    number = "" if count is None else "single " if count == 1 else "multiple "
-    risk = f", {level.value} risk" if level and uses_level else ""
-    advice = _advice(cell, f"{number}{kind}, {band.value[size.by_volume]}{risk} ({size})")
-    advice = advice.lacking(*facts.unknown(*["count"] * (single is not multiple), *["risk_level"] * uses_level))
-    return advice.noting(*_table_notes(facts, is_lighter_than_alone and cell is multiple, uses_level))
+def _atypical_lymph_node(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice | None:
+    if facts.nodule.type is not NoduleType.PERIFISSURAL or not is_worrying(facts.nodule):
+        return None
+    if growth and growth.spans(6):
+        return None
+    return Advice.of(FollowUp(Action.CT, (ct_at(6, 12),)), f"perifissural nodule with suspicious features ({size})")
 
 
-def _table_notes(facts: Facts, is_dominant: bool, uses_level: bool) -> list[str]:
+def _by_table(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice:
+    nodule, count = facts.nodule, facts.patient.count
+    single = _still_due(facts, size, growth, multiple=False)
+    multiple = _still_due(facts, size, growth, multiple=True)
+    possible = {"single": single, "multiple": multiple}
+    if count is not None or single == multiple:
+        possible = {"": single if count == 1 else multiple}
+    missing = ["count"] if len(possible) > 1 else []
+    if facts.patient.risk_level is None and _depends_on_risk_level(facts, size):
+        missing.append("risk_level")
+    if _may_have_large_solid_part(facts, growth):
+        possible["the solid part is > 8 mm, or ≥ 6 mm and persistent"] = SOLID_PART_WORK_UP
+    if nodule.type is PART_SOLID and nodule.solid_mm is None and (len(possible) > 1 or _is_followed(size)):
+        missing.append("solid_mm")
+    if growth:
+        missing.extend(facts.unknown("scan_date", "earlier_date"))
+    advice = Advice.depending_on(possible, _table_rule(facts, size, growth))
+    return advice.with_missing(*missing).with_notes(*_table_notes(facts, size))
+
+
+def _still_due(facts: Facts, size: RuleSize, growth: Growth | None, multiple: bool) -> FollowUp:
+    """Return the table's follow-up without the CTs that have been done."""
+    if attenuation(facts.nodule) is SOLID:
+        follow_up = _solid_row(facts, size, multiple)
+    else:
+        follow_up = _subsolid_row(facts, size, multiple)
+    if growth is None or growth.days is None or not growth.spans(3):
+        return follow_up
+    if follow_up == LARGE_SOLID and not _is_dominant(facts, size) and not growth.volume_grew_fast:
+        follow_up = FollowUp(Action.CT, (ct_at(6, 12), ct_at(18, 24)))  # the CT at 3 months has been done
+    if not follow_up.schedule:
+        return follow_up
+    if remaining := follow_up.after(growth.days):
+        return remaining
+    if attenuation(facts.nodule) is SOLID and _is_followed(size):
+        return FollowUp(Action.CT, (ct_at(SOLID_ENDS_MONTHS, optional=True),)).after(growth.days) or COMPLETE
+    return COMPLETE
+
+
+def _solid_row(facts: Facts, size: RuleSize, multiple: bool) -> FollowUp:
+    risk_level = facts.patient.risk_level
+    if not _is_followed(size):
+        if risk_level is RiskLevel.LOW:
+            return NO_FOLLOW_UP
+        proviso = "no routine follow-up if low risk" if risk_level is None else ""
+        return FollowUp(Action.CT, (ct_at(12, optional=True),), proviso=proviso)
+    if _is_dominant(facts, size) or (not multiple and not size.is_below(LARGE_FROM)):
+        return LARGE_SOLID
+    first = ct_at(3, 6) if multiple else ct_at(6, 12)
+    second = ct_at(18, 24, optional=risk_level is RiskLevel.LOW)
+    proviso = "the CT at 18–24 months is optional if low risk" if risk_level is None else ""
+    return FollowUp(Action.CT, (first, second), proviso=proviso)
+
+
+def _subsolid_row(facts: Facts, size: RuleSize, multiple: bool) -> FollowUp:
+    is_non_solid = facts.nodule.type is NON_SOLID
+    if _is_followed(size):
+        first: PlannedCt = ct_at(6, 12) if is_non_solid and not multiple else ct_at(3, 6)
+        if is_non_solid:
+            return FollowUp(Action.CT, (first, *EVERY_2_YEARS), proviso="stop if it resolves")
+        return FollowUp(Action.CT, (first, *EVERY_YEAR), proviso="this holds while the solid part stays < 6 mm")
+    if multiple:
+        return FollowUp(Action.CT, (ct_at(3, 6), *AT_2_AND_4_YEARS))
+    if is_worrying(facts.nodule):
+        return FollowUp(Action.CT, AT_2_AND_4_YEARS)
+    if is_non_solid:
+        return replace(NO_FOLLOW_UP, proviso="if suspicious, consider CT at 2 and 4 years")
+    return NO_FOLLOW_UP
+
+
+def _is_followed(size: RuleSize) -> bool:
+    return not size.is_below(FOLLOWED_FROM)
+
+
+def _is_dominant(facts: Facts, size: RuleSize) -> bool:
+    """Whether a solid nodule is so large or so suspicious that it is managed as a single one, whatever the count."""
+    if attenuation(facts.nodule) is not SOLID:
+        return False
+    return not size.is_below(LARGE_FROM if is_worrying(facts.nodule) else DOMINANT_FROM)
+
+
+def _depends_on_risk_level(facts: Facts, size: RuleSize) -> bool:
+    if attenuation(facts.nodule) is not SOLID or _is_dominant(facts, size):
+        return False
+    return size.is_below(LARGE_FROM) or facts.patient.count != 1
+
+
+def _may_have_large_solid_part(facts: Facts, growth: Growth | None) -> bool:
+    """Whether a solid part that nobody has measured could call for work-up."""
     nodule = facts.nodule
-    large_core = nodule.type is PART_SOLID and rounded(nodule.solid_mm or 0, WHOLE) >= SUSPICIOUS_SOLID_PART_MM
-    notes = {
-        f"The most suspicious nodule guides management. Alone, this one would get: {WORK_UP.text}": is_dominant,
-        "Its appearance speaks for high risk.": uses_level
-        and is_worrying(nodule)
-        and facts.patient.risk_level is not HIGH,
-        "It is new, for which the guideline has no row of its own.": facts.earlier.new,
-        "A solid part of 6 mm or more is highly suspicious if it persists.": large_core,
-        "If lobulated or cystic: PET/CT, biopsy or resection.": nodule.type is PART_SOLID,
-    }
-    return [note for note, applies in notes.items() if applies]
+    if nodule.type is not PART_SOLID or nodule.solid_mm is not None:
+        return False
+    if nodule.long_mm is None:
+        return _is_followed(whole_volume(nodule.volume_mm3 or 0))
+    is_persistent = growth is not None and growth.spans(3)
+    least_mm = SUSPICIOUS_SOLID_PART_FROM_MM if is_persistent else LARGE_SOLID_PART_FROM_MM
+    return rounded(nodule.long_mm, WHOLE) >= least_mm
 
 
-def _band(size: Size) -> Band:
-    return SMALL if size.is_below(*MIDDLE_FROM) else MIDDLE if size.is_below(*LARGE_FROM) else LARGE
+def _table_rule(facts: Facts, size: RuleSize, growth: Growth | None) -> str:
+    """Name the row of the table, as in "single solid, 6–8 mm, low risk (mean diameter 7 mm)"."""
+    count, risk_level = facts.patient.count, facts.patient.risk_level
+    kind = attenuation(facts.nodule).value
+    if count is not None:
+        kind = f"single {kind}" if count == 1 else f"multiple {kind}"
+    if not _is_followed(size):
+        band = "< 100 mm³" if size.by_volume else "< 6 mm"
+    elif size.is_below(LARGE_FROM):
+        band = "100–250 mm³" if size.by_volume else "6–8 mm"
+    else:
+        band = "> 250 mm³" if size.by_volume else "> 8 mm"
+    parts = [kind, band]
+    if count != 1 and _is_dominant(facts, size):
+        parts.append("dominant and so managed as a single nodule")
+    if risk_level and _depends_on_risk_level(facts, size):
+        parts.append(f"{risk_level.value} risk")
+    if growth:
+        parts.append(f"{growth.trend} after {growth.days} days" if growth.days else growth.trend)
+    return f"{', '.join(parts)} ({size})"
 
 
-def _advice(cell: Cell, rule: str) -> Advice:
-    return Advice(cell.text, rule, cell.urgency)
+def _table_notes(facts: Facts, size: RuleSize) -> list[str]:
+    nodule, notes = facts.nodule, []
+    is_large_solid = attenuation(nodule) is SOLID and not size.is_below(LARGE_FROM)
+    if is_large_solid and (facts.patient.count or 1) > 1 and not _is_dominant(facts, size):
+        notes.append(f"The most suspicious nodule guides management. Alone, this one would get: {LARGE_SOLID.sentence}")
+    if is_worrying(nodule) and _depends_on_risk_level(facts, size) and facts.patient.risk_level is not RiskLevel.HIGH:
+        notes.append("Its appearance speaks for high risk.")
+    if facts.earlier.new:
+        notes.append("It is new, for which the guideline has no row of its own.")
+    if nodule.type is PART_SOLID:
+        if rounded(nodule.solid_mm or 0, WHOLE) >= SUSPICIOUS_SOLID_PART_FROM_MM:
+            notes.append("A solid part of 6 mm or more is highly suspicious if it persists.")
+        notes.append("If lobulated or cystic: PET/CT, biopsy or resection.")
+    return notes
 
 
 FLEISCHNER = Guideline(
@@ -194,4 +262,6 @@ FLEISCHNER = Guideline(
         Limit("immunosuppressed", lambda yes: not yes, "immunocompetent", "it is not for immunosuppressed patients"),
     ),
     advise=advise,
+    counts_from_baseline=True,
+    when_resolved=Advice.of(COMPLETE, "resolved"),
 )

@@ -7,87 +7,229 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from ..nodule_type import NoduleType
+from .advice import Advice
 from .facts import Facts
-from .sizes import TENTH, exact, mean_diameter, rounded
+from .follow_up import Action, FollowUp, ct_at, has_reached
+from .sizes import TENTH, exact, mean_diameter, rounded, sphere_diameter_mm
 
-SIGNIFICANT_RATIO = Decimal("1.25")  # BTS 2015
-
-# A CT counts as the follow-up of that many months from this many days on, since appointments come early too.
-DAYS_FOR_MONTHS = {3: 75, 6: 150, 12: 330, 24: 690}
+SIGNIFICANT_RATIO = Decimal("1.25")  # of two volumes; BTS 2015
+MEASURABLE_MM = Decimal(2)  # a smaller change in diameter can be measuring error; Fleischner 2017
+FAST_DOUBLING_DAYS = 400  # up to and including this; BTS 2015
 
 
 @dataclass(frozen=True)
 class Growth:
+    """How a nodule compares with itself on an earlier CT. A measure is None unless both scans have it."""
+
     days: int | None
-    ratio: Decimal  # of the volumes, now to then
-    estimated: bool  # the ratio is that of the cubed long axes
+    volume_ratio: Decimal | None  # today's volume over the earlier one
+    cubed_axis_ratio: Decimal | None  # the estimate of that ratio from the long axes
     long_change_mm: Decimal | None
     mean_change_mm: Decimal | None  # of the long axes, unless both scans have a short axis
+    sphere_change_mm: Decimal | None  # of the diameters of spheres with the two volumes
+    solid_part_growth: str  # says how the solid part has grown measurably; empty if it has not
+    lacks_todays_volume: bool  # only the earlier CT has one
+
+    @property
+    def estimated(self) -> bool:
+        """Whether `ratio` and the doubling time come from diameters."""
+        return self.volume_ratio is None
+
+    @property
+    def ratio(self) -> Decimal:
+        return self.volume_ratio or self.cubed_axis_ratio or Decimal(1)
+
+    @property
+    def volume_grew(self) -> bool:
+        return self.volume_ratio is not None and self.volume_ratio >= SIGNIFICANT_RATIO
+
+    @property
+    def diameter_grew(self) -> bool:
+        return max(self.long_change_mm or 0, self.mean_change_mm or 0) >= MEASURABLE_MM
+
+    @property
+    def long_axis_grew(self) -> bool:
+        return (self.long_change_mm or 0) >= MEASURABLE_MM
+
+    @property
+    def grew_by_any_measure(self) -> bool:
+        return self.volume_grew or self.diameter_grew or bool(self.solid_part_growth)
 
     @property
     def is_significant(self) -> bool:
-        return self.ratio >= SIGNIFICANT_RATIO
+        """Whether it has grown as BTS defines it: by 25% in volume and, if that is an estimate, by 2 mm as well."""
+        if self.estimated:
+            return self.long_axis_grew and self.ratio >= SIGNIFICANT_RATIO
+        return self.volume_grew
+
+    @property
+    def is_smaller(self) -> bool:
+        by_volume = self.volume_ratio is not None and self.volume_ratio <= 1 / SIGNIFICANT_RATIO
+        by_diameter = min(self.long_change_mm or 0, self.mean_change_mm or 0) <= -MEASURABLE_MM
+        return (by_volume or by_diameter) and not self.grew_by_any_measure
+
+    @property
+    def trend(self) -> str:
+        """A word for the change, for use in a rule."""
+        if self.grew_by_any_measure:
+            return "larger by one measure"
+        return "smaller" if self.is_smaller else "unchanged"
 
     @property
     def doubling_days(self) -> float | None:
-        """None without growth or without both dates."""
-        return self.days * math.log(2) / math.log(self.ratio) if self.days and self.ratio > 1 else None
+        """The volume doubling time. It is None without both dates, or without an increase that can be measured."""
+        if self.estimated and not self.long_axis_grew:
+            return None
+        return self._doubling_days(self.ratio)
+
+    @property
+    def volume_grew_fast(self) -> bool:
+        """Whether the measured volume has grown and doubles within 400 days. Without dates that is assumed."""
+        return self.volume_grew and self._is_fast(self.volume_ratio)
+
+    @property
+    def long_axis_grew_fast(self) -> bool:
+        return self.long_axis_grew and self._is_fast(self.cubed_axis_ratio)
 
     @property
     def took_over_a_year(self) -> bool:
         return (self.days or 0) > 366
 
     def spans(self, months: int) -> bool:
-        return self.days is not None and self.days >= DAYS_FOR_MONTHS[months]
+        """Whether today's CT counts as the follow-up at that many months, or a later one."""
+        return self.days is not None and has_reached(self.days, months)
+
+    @property
+    def conflict(self) -> str:
+        """A sentence if only one of volume and diameter shows growth, or else an empty string."""
+        if self.volume_ratio is None or self.long_change_mm is None or self.volume_grew == self.diameter_grew:
+            return ""
+        return (
+            f"Volume and diameter disagree: the volume changed by {_percent(self.volume_ratio)} and the long axis by "
+            f"{self.long_change_mm:+.1f} mm. Check both measurements."
+        )
 
     @property
     def text(self) -> str:
-        interval = f" in {self.days} days" if self.days else ""
-        if self.ratio <= 1:
-            return f"No growth{interval}."
-        volume = f"{float(self.ratio) - 1:+.0%}"
-        if self.estimated:
-            change = f"Long axis {self.long_change_mm:+.1f} mm{interval} (volume about {volume})"
-        else:
-            change = f"Volume {volume}{interval}"
-        if not self.is_significant:
-            return f"{change}, under the 25% that counts as growth."
-        if self.doubling_days is None:
-            return f"{change}; the doubling time needs both dates."
-        return f"{change}; {'estimated ' * self.estimated}volume doubling time {self.doubling_days:.0f} days."
+        sentences = [self._size_sentence(), self.conflict]
+        if self.solid_part_growth:
+            sentences.insert(0, f"Growth: {self.solid_part_growth}.")
+        if self.lacks_todays_volume:
+            sentences.append("The volumes cannot be compared, as there is none for this CT.")
+        return " ".join(sentence for sentence in sentences if sentence)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "days": self.days,
             "volume_ratio": float(self.ratio),
-            "significant": self.is_significant,
+            "significant": self.is_significant or bool(self.solid_part_growth),
             "doubling_days": self.doubling_days,
             "estimated": self.estimated,
             "text": self.text,
         }
 
+    def _size_sentence(self) -> str:
+        interval = f" in {self.days} days" if self.days else ""
+        if self.estimated:
+            change = f"Long axis {self.long_change_mm:+.1f} mm{interval}"
+        else:
+            change = f"Volume {_percent(self.ratio)}{interval}"
+        if self.is_significant:
+            if self.estimated:
+                change = f"{change} (volume about {_percent(self.ratio)})"
+            if self.doubling_days is None:
+                return f"{change}; the doubling time needs both dates."
+            name = "estimated volume doubling time" if self.estimated else "volume doubling time"
+            return f"{change}; {name} {self.doubling_days:.0f} days."
+        if self.estimated and self.mean_change_mm != self.long_change_mm:
+            change = f"{change}, mean diameter {self.mean_change_mm:+.1f} mm"
+        if self.grew_by_any_measure:
+            return f"{change}."
+        if self.is_smaller:
+            return f"{change}: smaller."
+        if self.estimated:
+            return f"{change}: within 2 mm, so no measurable growth."
+        return f"{change}, under the 25% that counts as growth." if self.ratio > 1 else f"No growth{interval}."
+
+    def _doubling_days(self, ratio: Decimal | None) -> float | None:
+        if not self.days or ratio is None or ratio <= 1:
+            return None
+        return round(self.days * math.log(2) / math.log(ratio), 6)  # so that 400 is not 400.00000000000006
+
+    def _is_fast(self, ratio: Decimal | None) -> bool:
+        days = self._doubling_days(ratio)
+        return days is None or days <= FAST_DOUBLING_DAYS
+
 
 def growth_of(facts: Facts) -> Growth | None:
-    """None unless the two scans have a size of the same kind."""
+    """Compare the nodule with the earlier CT. Returns None unless both scans have a size of the same kind."""
     now, then = facts.nodule, facts.earlier
-    ratio = long_change = mean_change = None
+    volume_ratio = sphere_change = cubed_axis_ratio = long_change = mean_change = days = None
     if now.long_mm and then.earlier_long_mm:
-        ratio = (exact(now.long_mm) / exact(then.earlier_long_mm)) ** 3
+        cubed_axis_ratio = (exact(now.long_mm) / exact(then.earlier_long_mm)) ** 3
         long_change = mean_change = rounded(now.long_mm, TENTH) - rounded(then.earlier_long_mm, TENTH)
         if now.short_mm and then.earlier_short_mm:
             before = mean_diameter(then.earlier_long_mm, then.earlier_short_mm, TENTH)
             mean_change = mean_diameter(now.long_mm, now.short_mm, TENTH).value - before.value
     if now.volume_mm3 and then.earlier_volume_mm3:
-        ratio = exact(now.volume_mm3) / exact(then.earlier_volume_mm3)
-    if ratio is None:
+        volume_ratio = exact(now.volume_mm3) / exact(then.earlier_volume_mm3)
+        sphere_change = rounded(sphere_diameter_mm(now.volume_mm3) - sphere_diameter_mm(then.earlier_volume_mm3), TENTH)
+    if volume_ratio is None and cubed_axis_ratio is None:
         return None
-    days = (facts.patient.scan_date - then.earlier_date).days if facts.patient.scan_date and then.earlier_date else None
-    return Growth(days, ratio, not (now.volume_mm3 and then.earlier_volume_mm3), long_change, mean_change)
+    if facts.patient.scan_date and then.earlier_date:
+        days = (facts.patient.scan_date - then.earlier_date).days
+    return Growth(
+        days=days,
+        volume_ratio=volume_ratio,
+        cubed_axis_ratio=cubed_axis_ratio,
+        long_change_mm=long_change,
+        mean_change_mm=mean_change,
+        sphere_change_mm=sphere_change,
+        solid_part_growth=solid_part_growth(facts),
+        lacks_todays_volume=bool(then.earlier_volume_mm3) and not now.volume_mm3,
+    )
 
 
-def solid_part_grew(facts: Facts, least_mm: str) -> bool | None:
-    """Whether the solid part is new, or larger by that much. None if it is unknown on either scan."""
-    now, then = facts.nodule.solid_mm, facts.earlier.earlier_solid_mm
-    if now is None or then is None:
+def solid_part_mm(facts: Facts) -> float | None:
+    """Return the size of today's solid part, if it is known. That of a solid nodule is its whole size."""
+    nodule = facts.nodule
+    if nodule.type is NoduleType.NON_SOLID:
+        return 0
+    if nodule.type is NoduleType.PART_SOLID:
+        return nodule.solid_mm
+    return nodule.long_mm or sphere_diameter_mm(nodule.volume_mm3 or 0)
+
+
+def solid_part_growth(facts: Facts, least_mm: Decimal = MEASURABLE_MM) -> str:
+    """Say how the solid part is new, or larger by at least that much. Returns an empty string if it is neither."""
+    now_mm, then_mm = solid_part_mm(facts), facts.earlier.earlier_solid_mm
+    if then_mm is None or now_mm == 0:
+        return ""
+    if then_mm == 0:
+        return "the solid part is new"
+    was_solid_throughout = then_mm == facts.earlier.earlier_long_mm
+    if now_mm is None or (was_solid_throughout and facts.nodule.type is not NoduleType.PART_SOLID):
+        return ""  # the rules for solid nodules judge the whole
+    if rounded(now_mm, TENTH) - rounded(then_mm, TENTH) >= least_mm:
+        return f"the solid part has grown from {then_mm:.1f} to {now_mm:.1f} mm"
+    return ""
+
+
+def has_grown(facts: Facts) -> bool:
+    """Whether any measure shows growth, or the reader has seen it over several scans."""
+    growth = growth_of(facts)
+    return bool(facts.earlier.slow_growth or solid_part_growth(facts) or (growth and growth.grew_by_any_measure))
+
+
+def least_after_growth(growth: Growth | None) -> Advice | None:
+    """Return the least follow-up of a nodule that one measure shows growing, even if a guideline's own does not."""
+    if growth is None or not growth.grew_by_any_measure:
         return None
-    return then == 0 < now or rounded(now, TENTH) - rounded(then, TENTH) >= Decimal(least_mm)
+    if growth.volume_grew_fast or growth.long_axis_grew_fast:
+        return Advice.of(FollowUp(Action.THIN_SECTION_CT, (ct_at(3),)), "possible fast growth, yet to be confirmed")
+    return Advice.of(FollowUp(Action.CT, (ct_at(12),)), "possible slow growth, yet to be confirmed")
+
+
+def _percent(ratio: Decimal) -> str:
+    return f"{float(ratio) - 1:+.0%}"

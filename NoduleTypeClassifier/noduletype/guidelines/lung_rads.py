@@ -2,264 +2,204 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
-from enum import Enum
 
 from ..nodule_type import NoduleType
-from .advice import Advice, Guideline, Limit, Urgency
+from .advice import Advice, Guideline, Limit
 from .appearance import (
     LYMPH_NODE_BELOW,
     LYMPH_NODE_NOTE,
     attenuation,
     benign_sign,
-    is_worrying,
+    benign_sign_notes,
+    has_benign_look,
     looks_like_lymph_node,
     spiculation,
 )
-from .facts import Category, Facts, Incomplete, Setting
-from .growth import Growth, growth_of, solid_part_grew
-from .sizes import TENTH, Size, mean_diameter, rounded, sphere_mm, volume
+from .facts import ADULT_AGE, Category, Facts, Incomplete, Setting
+from .follow_up import Action, FollowUp, ct_at
+from .growth import Growth, growth_of, has_grown, solid_part_growth, solid_part_mm
+from .lung_rads_table import NO_OFFICIAL_ROW, URGENCY, Course, by_size, in_category, in_range
+from .sizes import TENTH, RuleSize, mean_diameter, whole_volume
 
 ONE, TWO, THREE, FOUR_A, FOUR_B, FOUR_X = Category
 SOLID, PART_SOLID, NON_SOLID = NoduleType.SOLID, NoduleType.PART_SOLID, NoduleType.NON_SOLID
-ANY = (0, math.inf)
 
-
-class State(Enum):
-    BASELINE = "at baseline"
-    NEW = "new"
-    GROWING = "growing"
-    SOLID_PART_GROWING = "solid part new or growing"
-
-
-@dataclass(frozen=True)
-class Row:
-    """Each span of millimetres includes its start and not its end."""
-
-    attenuation: NoduleType
-    state: State
-    category: Category
-    whole: tuple[float, float] = ANY
-    solid: tuple[float, float] = ANY
-    note: str = ""
-
-
-REVIEW = "The official table has no row for this. Review it."
-TABLE = (  # the first row that fits decides
-    Row(SOLID, State.BASELINE, TWO, (0, 6)),
-    Row(SOLID, State.BASELINE, THREE, (6, 8)),
-    Row(SOLID, State.BASELINE, FOUR_A, (8, 15)),
-    Row(SOLID, State.BASELINE, FOUR_B, (15, math.inf)),
-    Row(SOLID, State.NEW, TWO, (0, 4)),
-    Row(SOLID, State.NEW, THREE, (4, 6)),
-    Row(SOLID, State.NEW, FOUR_A, (6, 8)),
-    Row(SOLID, State.NEW, FOUR_B, (8, math.inf)),
-    Row(SOLID, State.GROWING, FOUR_A, (0, 8)),
-    Row(SOLID, State.GROWING, FOUR_B, (8, math.inf)),
-    Row(PART_SOLID, State.BASELINE, FOUR_B, solid=(8, math.inf)),
-    Row(PART_SOLID, State.BASELINE, TWO, (0, 6)),
-    Row(PART_SOLID, State.BASELINE, THREE, (6, math.inf), (0, 6)),
-    Row(PART_SOLID, State.BASELINE, FOUR_A, (6, math.inf), (6, 8)),
-    Row(PART_SOLID, State.NEW, THREE, (0, 6), (0, 4)),
-    Row(
-        PART_SOLID, State.NEW, THREE, (0, 6), (4, math.inf), "A new solid part of 4 mm or more can also be read as 4B."
-    ),
-    Row(PART_SOLID, State.NEW, FOUR_A, (6, math.inf), (0, 4)),
-    Row(PART_SOLID, State.NEW, FOUR_B, (6, math.inf), (4, math.inf)),
-    Row(PART_SOLID, State.SOLID_PART_GROWING, FOUR_A, solid=(0, 4)),
-    Row(PART_SOLID, State.SOLID_PART_GROWING, FOUR_B, solid=(4, math.inf)),
-    Row(NON_SOLID, State.BASELINE, TWO, (0, 30)),
-    Row(NON_SOLID, State.BASELINE, THREE, (30, math.inf)),
-    Row(NON_SOLID, State.NEW, TWO, (0, 30)),
-    Row(NON_SOLID, State.NEW, THREE, (30, math.inf)),
-    Row(NON_SOLID, State.GROWING, TWO, (0, 30)),
-    Row(NON_SOLID, State.GROWING, THREE, (30, math.inf), note=REVIEW),
-)
-VOLUME_MM3 = {0: 0, 4: 34, 6: 113, 8: 268, 15: 1767, 30: 14137, math.inf: math.inf}
-GROWTH_FROM_MM = "1.6"  # more than 1.5, in tenths
-STEP_DOWN = {THREE: (6, TWO), FOUR_A: (3, THREE)}  # once stable for that many months
-PET_FROM_MM = 8
-
-_SCREEN = "Continue annual screening: low-dose CT in 12 months."
-_WORK_UP = "Diagnostic chest CT, PET/CT if the solid part is 8 mm or more, tissue sampling and/or referral."
-FOLLOW_UP = {
-    ONE: (Urgency.NONE, _SCREEN),
-    TWO: (Urgency.CT_12_MONTHS, _SCREEN),
-    THREE: (Urgency.CT_6_MONTHS, "Low-dose CT in 6 months."),
-    FOUR_A: (Urgency.CT_3_MONTHS, "Low-dose CT in 3 months."),
-    FOUR_B: (Urgency.WORK_UP, _WORK_UP),
-    FOUR_X: (Urgency.WORK_UP_SUSPICIOUS, _WORK_UP),
-}
+GROWTH_FROM_MM = Decimal("1.6")  # more than 1.5, in tenths
+STEP_DOWN = {THREE: (6, TWO), FOUR_A: (3, THREE)}  # once it has not grown for that many months
 CATEGORY_0 = {
-    Incomplete.EARLIER_CT_AWAITED: "Compare with the earlier CT.",
-    Incomplete.LUNG_NOT_ASSESSED: "Obtain further screening images.",
-    Incomplete.INFECTION: "Low-dose CT in 1–3 months.",
+    Incomplete.EARLIER_CT_AWAITED: (FollowUp(Action.COMPARE), "earlier CT awaited"),
+    Incomplete.LUNG_NOT_ASSESSED: (FollowUp(Action.COMPLETE_THE_SCAN), "lung not assessed"),
+    Incomplete.INFECTION: (FollowUp(Action.LOW_DOSE_CT, (ct_at(1, 3),)), "infection"),
 }
 
 
 def advise(facts: Facts) -> Advice:
-    advice = _with_features(_categorised(facts), facts)
-    if reason := facts.patient.incomplete:
-        advice = Advice(
-            CATEGORY_0[reason],
-            rule=f"incomplete study ({reason.value.replace('-', ' ').replace(' ct', ' CT')})",
-            urgency=max(advice.urgency, Urgency.CT_3_MONTHS),
-            category="0",
-            notes=(f"The nodule itself: {advice.summary}",),
-        )
+    advice = _with_suspicious_features(_categorise(facts), facts)
+    if facts.patient.incomplete:
+        advice = _incomplete_study(advice, facts.patient.incomplete)
     if facts.patient.other_finding and advice.category:
-        advice = replace(advice, category=advice.category + "S").noting("S: the other finding needs its own follow-up.")
+        advice = replace(advice, category=f"{advice.category}S")
+        advice = advice.with_notes("S: the other finding needs its own follow-up.")
     return advice
 
 
-def _categorised(facts: Facts) -> Advice:
+def _incomplete_study(nodule_advice: Advice, reason: Incomplete) -> Advice:
+    follow_up, words = CATEGORY_0[reason]
+    advice = Advice.of(follow_up, f"incomplete study ({words})", category="0")
+    remark = f"The nodule itself: {nodule_advice.summary}"
+    if nodule_advice.urgency > advice.urgency:
+        return replace(advice, urgency=nodule_advice.urgency).with_caveat(remark)
+    return advice.with_notes(remark)
+
+
+def _categorise(facts: Facts) -> Advice:
     nodule, earlier = facts.nodule, facts.earlier
-    if sign := benign_sign(nodule):
-        return _advice(ONE, sign[0]).noting(*sign[1])
     kind, growth = attenuation(nodule), growth_of(facts)
-    size, size_before, grew = _sizes(facts, growth)
-    if earlier.slow_growth and kind is not NON_SOLID:
-        return _no_lower(_advice(FOUR_B, f"{kind}, growing slowly over several screens"), facts)
-    if kind is PART_SOLID and solid_part_grew(facts, GROWTH_FROM_MM):
-        return _no_lower(_by_size(kind, State.SOLID_PART_GROWING, size, nodule.solid_mm), facts)
-    if grew and not (earlier.slow_growth and growth and growth.took_over_a_year):
-        return _no_lower(_grown(facts, size, growth), facts)
-    if looks_like_lymph_node(nodule) and size.is_below(*LYMPH_NODE_BELOW):
-        return _advice(TWO, f"juxtapleural, < 10 mm ({size})").noting(LYMPH_NODE_NOTE)
+    size = _size(facts, growth)
+    if advice := _grown(facts, size, growth):
+        if has_benign_look(nodule) and not has_grown(facts):  # by the other guidelines' measures it has not grown
+            advice = advice.with_notes("Growth of over 1.5 mm outweighs its benign look.")
+        return _at_least_earlier_category(advice, facts, "grown since")
+    if sign := benign_sign(facts):
+        return in_category(ONE, sign).with_notes(*benign_sign_notes(nodule))
+    if looks_like_lymph_node(facts) and size.is_below(LYMPH_NODE_BELOW):
+        return in_category(TWO, f"juxtapleural, < 10 mm ({size})").with_notes(LYMPH_NODE_NOTE)
     if earlier.new:
-        return _by_size(kind, State.NEW, size, nodule.solid_mm)
-    if earlier.proven_benign:
-        return _advice(TWO, "proven benign by work-up")
-    if earlier.slow_growth:
-        return _advice(TWO, "non-solid, growing slowly")
-    by_size = _by_size(kind, State.BASELINE, size, nodule.solid_mm)
-    return _not_grown(facts, by_size, size_before, growth) if growth and size_before and by_size.given else by_size
+        return by_size(kind, Course.NEW, size, nodule.solid_mm)
+    volume_grew_fast = growth is not None and growth.volume_grew_fast
+    if earlier.proven_benign and not volume_grew_fast:
+        return in_category(TWO, "proven benign by work-up")
+    if earlier.slow_growth and not volume_grew_fast:
+        return in_category(TWO, "non-solid, growing slowly")
+
+    as_baseline = by_size(kind, Course.SIZE_ALONE if growth else Course.BASELINE, size, nodule.solid_mm)
+    if growth is None or not as_baseline.given:
+        return _at_least_earlier_category(as_baseline, facts, "not shown to be unchanged since")
+    if volume_grew_fast:
+        advice = _at_least_earlier_category(as_baseline, facts, "volume growing fast since")
+        return advice.with_notes("It does not step down while its volume doubles in 400 days or less.")
+    if kind is PART_SOLID and earlier.earlier_solid_mm is None:
+        advice = _at_least_earlier_category(as_baseline, facts, "solid part not compared since")
+        return advice.with_missing("earlier_solid_mm").with_caveat("At least 4A if the solid part is new or has grown.")
+    return _not_grown(facts, size, as_baseline, growth)
 
 
-def _sizes(facts: Facts, growth: Growth | None) -> tuple[Size, Size | None, bool]:
-    """The size now and before, and whether it grew. By diameter, unless only volumes are known or can be compared."""
-    now, then = facts.nodule, facts.earlier
-    if now.long_mm and (growth is None or growth.mean_change_mm is not None):
-        size = mean_diameter(now.long_mm, now.short_mm, TENTH)
-        if growth is None or growth.mean_change_mm is None:
-            return size, None, False
-        before = Size(size.value - growth.mean_change_mm, False, size.name)
-        return size, before, growth.mean_change_mm >= Decimal(GROWTH_FROM_MM)
-    assert now.volume_mm3
-    if not then.earlier_volume_mm3:
-        return volume(now.volume_mm3), None, False
-    change_mm = rounded(sphere_mm(now.volume_mm3) - sphere_mm(then.earlier_volume_mm3), TENTH)
-    return volume(now.volume_mm3), volume(then.earlier_volume_mm3), change_mm >= Decimal(GROWTH_FROM_MM)
+def _size(facts: Facts, growth: Growth | None) -> RuleSize:
+    """Return the mean diameter, unless only the volume is known or only volumes can be compared."""
+    nodule = facts.nodule
+    if nodule.long_mm and (growth is None or growth.mean_change_mm is not None):
+        return mean_diameter(nodule.long_mm, nodule.short_mm, TENTH)
+    return whole_volume(nodule.volume_mm3 or 0)
 
 
-def _grown(facts: Facts, size: Size, growth: Growth | None) -> Advice:
-    kind = attenuation(facts.nodule)
+def _grown(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice | None:
+    """Categorise a nodule that has grown as Lung-RADS defines it. Returns None for any other."""
+    kind, earlier = attenuation(facts.nodule), facts.earlier
+    if earlier.slow_growth and kind is not NON_SOLID:
+        return in_category(FOUR_B, f"{kind}, growing slowly over several screens")
+    if change := solid_part_growth(facts, GROWTH_FROM_MM):
+        advice = by_size(PART_SOLID, Course.SOLID_PART_GROWING, size, solid_part_mm(facts))
+        return advice if kind is PART_SOLID else replace(advice, rule=f"subsolid turned solid: {change} ({size})")
+    if growth is None:
+        return None
+    change_mm = growth.sphere_change_mm if size.by_volume else growth.mean_change_mm
+    if (change_mm or 0) < GROWTH_FROM_MM or (earlier.slow_growth and growth.took_over_a_year):
+        return None
     if kind is PART_SOLID:
-        advice = _by_size(kind, State.BASELINE, size, facts.nodule.solid_mm)
-        if facts.earlier.earlier_solid_mm is None:
-            return advice.lacking("earlier_solid_mm").noting("It has grown: at least 4A if the solid part has.")
-        return advice.noting(f"Only the ground-glass part has grown. {REVIEW}")
-    advice = _by_size(kind, State.GROWING, size, None)
-    if kind is SOLID and growth and growth.took_over_a_year:
-        return advice.noting("The growth took over 12 months. Slow growth over several screens is 4B.")
+        advice = by_size(kind, Course.SIZE_ALONE, size, facts.nodule.solid_mm)
+        if unknown := facts.unknown("solid_mm", "earlier_solid_mm"):
+            return advice.with_missing(*unknown).with_caveat("It has grown: at least 4A if the solid part has.")
+        return advice.with_notes(f"Only the ground-glass part has grown. {NO_OFFICIAL_ROW}")
+    advice = by_size(kind, Course.GROWING, size)
+    if kind is SOLID and growth.took_over_a_year:
+        return advice.with_notes("The growth took over 12 months. Slow growth over several screens is 4B.")
     return advice
 
 
-def _no_lower(grown: Advice, facts: Facts) -> Advice:
-    """Only stability steps a category down."""
+def _at_least_earlier_category(advice: Advice, facts: Facts, reason: str) -> Advice:
+    """Keep the earlier category if it is higher. Only a nodule that is shown not to have grown steps down."""
     before = facts.earlier.earlier_category
-    if before is None or FOLLOW_UP[before][0] <= grown.urgency:
-        return grown
-    return _advice(before, f"grown since category {before.value}").noting(*grown.notes)
-
-
-def _not_grown(facts: Facts, by_size: Advice, size_before: Size, growth: Growth) -> Advice:
-    kind, earlier = attenuation(facts.nodule), facts.earlier
-    if kind is PART_SOLID and earlier.earlier_solid_mm is None:
-        return by_size.lacking("earlier_solid_mm").noting("At least 4A if the solid part is new or has grown.")
-    stable = _stepped_down(facts, by_size, growth)
-    if _by_size(kind, State.BASELINE, size_before, earlier.earlier_solid_mm).urgency >= by_size.urgency:
-        return stable
-    crossed = replace(by_size, rule=f"not growing, but now in a higher size class: {by_size.rule}")
-    return stable if stable.urgency > crossed.urgency else crossed
-
-
-def _stepped_down(facts: Facts, by_size: Advice, growth: Growth) -> Advice:
-    before = facts.earlier.earlier_category
-    if before is None and attenuation(facts.nodule) is NON_SOLID:
-        return _advice(TWO, "non-solid, stable") if growth.spans(6) else by_size
-    if before is None:
-        return by_size.lacking("earlier_category").noting("It is stable, and steps down from an earlier 3 or 4A.")
-    if before is ONE:
-        return by_size
-    months, after = STEP_DOWN.get(before, (0, before))
-    if not months:
-        return _advice(before, f"stable since category {before.value}")
-    if growth.spans(months):
-        return _advice(after, f"category {before.value}, stable or smaller at {months} months")
-    waiting = _advice(before, f"category {before.value}, not yet shown stable for {months} months")
-    return waiting.lacking(*facts.unknown("scan_date", "earlier_date"))
-
-
-def _by_size(kind: NoduleType, state: State, size: Size, solid_mm: float | None) -> Advice:
-    rows = [row for row in TABLE if (row.attenuation, row.state) == (kind, state) and _within(size, row.whole)]
-    seen = str(size)
-    if kind is PART_SOLID and solid_mm is not None:
-        solid = Size(rounded(solid_mm, TENTH), False, "solid part")
-        rows, seen = [row for row in rows if _within(solid, row.solid)][:1], f"{size}, {solid}"
-    elif size.is_below(6, VOLUME_MM3[6]):
-        rows = [row for row in rows if row.solid[0] == 0]  # too small for the size of its solid part to decide
-    if len(rows) > 1:
-        possible = sorted(row.category.value for row in rows)
-        text = f"Incomplete without the size of the solid part: category {possible[0]} to {possible[-1]}."
-        return Advice(text, urgency=FOLLOW_UP[Category(possible[-1])][0], given=False, missing=("solid_mm",))
-    row = rows[0]
-    spans = [_spelled(row.whole, size.by_volume), f"solid part {_spelled(row.solid, False)}" * (row.solid != ANY)]
-    advice = _advice(row.category, f"{', '.join(filter(None, [kind.value, state.value, *spans]))} ({seen})")
-    if row.category is FOUR_A and kind is SOLID and not size.is_below(PET_FROM_MM, VOLUME_MM3[PET_FROM_MM]):
-        advice = replace(advice, text=f"{advice.text} PET/CT is an option.")
-    return advice.noting(row.note)
-
-
-def _with_features(advice: Advice, facts: Facts) -> Advice:
-    """Categories 3 and 4 become 4X with a suspicious feature; 1 and 2 never do."""
-    if advice.urgency < FOLLOW_UP[THREE][0]:
+    if before is None or URGENCY[before] <= advice.urgency:
         return advice
-    if is_worrying(facts.nodule):
-        feature = "spiculation" if spiculation(facts.nodule) else "suspicious features"
-        return _advice(
-            FOUR_X, f"category {advice.category or '3 or 4'} with {feature}" + f"; {advice.rule}" * advice.given
-        )
+    return in_category(before, f"{reason} category {before.value}").with_notes(*advice.notes)
+
+
+def _not_grown(facts: Facts, size: RuleSize, as_baseline: Advice, growth: Growth) -> Advice:
+    """Step down from the earlier category, unless a small change has crossed into a higher size class."""
+    kind, earlier = attenuation(facts.nodule), facts.earlier
+    if size.by_volume:
+        size_before = whole_volume(earlier.earlier_volume_mm3 or 0)
+    else:
+        size_before = replace(size, value=size.value - (growth.mean_change_mm or 0))
+    class_before = by_size(kind, Course.BASELINE, size_before, earlier.earlier_solid_mm)
+    if class_before.urgency < as_baseline.urgency:
+        crossed = replace(as_baseline, rule=f"not growing, but now in a higher size class: {as_baseline.rule}")
+        if earlier.earlier_category is None:
+            return crossed
+        return max(crossed, _stepped_down(facts, earlier.earlier_category, growth), key=lambda each: each.urgency)
+
+    if earlier.earlier_category is None and kind is NON_SOLID and growth.spans(6):
+        return in_category(TWO, f"non-solid, {growth.trend}")
+    if earlier.earlier_category is None:
+        return _without_earlier_category(facts, as_baseline, growth)
+    if earlier.earlier_category is ONE:  # it was thought benign, or was not seen
+        return as_baseline
+    return _stepped_down(facts, earlier.earlier_category, growth)
+
+
+def _stepped_down(facts: Facts, before: Category, growth: Growth) -> Advice:
+    if before not in STEP_DOWN:
+        advice = in_category(before, f"{growth.trend} since category {before.value}")
+        if before in (FOUR_B, FOUR_X):
+            return advice.with_notes("It becomes category 2 once its work-up has proven it benign.")
+        return advice
+    months, after = STEP_DOWN[before]
+    if growth.spans(months):
+        return in_category(after, f"category {before.value}, {growth.trend} at {months} months or more")
+    advice = in_category(before, f"category {before.value}, {growth.trend}, but not yet for {months} months")
+    return advice.with_missing(*facts.unknown("scan_date", "earlier_date"))
+
+
+def _without_earlier_category(facts: Facts, as_baseline: Advice, growth: Growth) -> Advice:
+    """Give the range from the lowest category that it could step down to, up to that which its size has at baseline."""
+    highest = _with_suspicious_features(as_baseline, facts).category
+    if highest == TWO.value:
+        advice = in_category(TWO, f"{growth.trend}, and category 2 by its size")
+        return advice.with_missing("earlier_category")
+    possible = [category for category in (TWO, THREE, FOUR_A, FOUR_B) if URGENCY[category] <= as_baseline.urgency]
+    reason = f"It is {growth.trend}, so its earlier category decides"
+    return in_range([*possible, Category(highest)], reason, "earlier_category")
+
+
+def _with_suspicious_features(advice: Advice, facts: Facts) -> Advice:
+    """Make a category 3 or 4 a 4X if the reader has confirmed a suspicious feature. 1 and 2 never become 4X."""
+    nodule = facts.nodule
+    if advice.urgency < URGENCY[THREE] or advice.category == FOUR_X.value or "earlier_category" in advice.missing:
+        return advice
+    is_spiculated = spiculation(nodule) if facts.confirmed else nodule.spiculated
+    if is_spiculated or nodule.suspicious:
+        feature = "spiculation" if is_spiculated else "suspicious features"
+        if not advice.given:
+            return in_category(FOUR_X, f"category 3 or 4 with {feature}")
+        return in_category(FOUR_X, f"category {advice.category} with {feature}; {advice.rule}")
     growth = growth_of(facts)
-    if attenuation(facts.nodule) is NON_SOLID and growth and (growth.doubling_days or math.inf) <= 365:
-        advice = advice.noting("A non-solid nodule that doubles within a year is a reason for 4X.")
-    return advice.lacking("spiculated").noting("4X if spiculated.") if facts.nodule.spiculated is None else advice
-
-
-def _advice(category: Category, rule: str) -> Advice:
-    urgency, text = FOLLOW_UP[category]
-    return Advice(text, rule, urgency, category.value)
-
-
-def _within(size: Size, span: tuple[float, float]) -> bool:
-    start, end = span
-    return not size.is_below(start, VOLUME_MM3[start]) and size.is_below(end, VOLUME_MM3[end])
-
-
-def _spelled(span: tuple[float, float], by_volume: bool) -> str:
-    start, end = (VOLUME_MM3[limit] for limit in span) if by_volume else span
-    unit = "mm³" if by_volume else "mm"
-    if end == math.inf:
-        return f"≥ {start} {unit}" if start else ""
-    return f"{start} to < {end} {unit}" if start else f"< {end} {unit}"
+    if nodule.type is NON_SOLID and growth and growth.doubling_days and growth.doubling_days <= 365:
+        advice = advice.with_notes("A non-solid nodule that doubles within a year is a reason for 4X.")
+    if is_spiculated is None:
+        return advice.with_missing("spiculated").with_notes("4X if spiculated.")
+    return advice
 
 
 LUNG_RADS = Guideline(
     key="lung_rads",
     title="Lung-RADS v2022",
     source="Christensen et al., Chest 2024;165:738",
-    scope=(Limit("setting", lambda setting: setting is Setting.SCREENING, "screening CT", "it is for screening CT"),),
+    scope=(
+        Limit("setting", lambda setting: setting is Setting.SCREENING, "screening CT", "it is for screening CT"),
+        Limit("age", lambda age: age >= ADULT_AGE, "", f"it is not for patients under {ADULT_AGE}"),
+    ),
     advise=advise,
+    when_resolved=in_category(ONE, "resolved"),
 )

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ..errors import InputError
 from ..finding import Finding
 from ..guidelines import INPUTS, ROW_COLUMNS, Advice, Assessment, Kind
 from ..report import Review
 from ..scan import Scan
-from .results import RESULT_COLUMNS, is_results
+from .results import RESULT_COLUMNS, Status, is_results
 from .tables import Table, TableRow
 from .values import parse_number
 
@@ -17,7 +18,7 @@ ADVICE_COLUMNS = (*ROW_COLUMNS, "advice_basis")
 
 
 def input_columns(table: Table) -> list[str]:
-    """The guideline inputs that a list has."""
+    """Name the guideline inputs that a list has."""
     models_own = RESULT_COLUMNS if is_results(table) else ()
     return [name for name in INPUTS if table.has(name) and name not in models_own]
 
@@ -25,12 +26,23 @@ def input_columns(table: Table) -> list[str]:
 def advice_cells(
     row: TableRow, names: list[str], scan: Scan, finding: Finding, insist: bool
 ) -> tuple[dict[str, Any], str]:
-    """The row's ADVICE_COLUMNS, and what its message must say of them.
+    """Return the row's ADVICE_COLUMNS, and what its message must say of them.
 
-    The list's values outrank the model's and DICOM's. InputError for a bad one.
+    The list's values outrank the model's and DICOM's. A bad one gives the status "no advice" and the reason.
     """
+    try:
+        return _advice_cells(row, names, scan, finding, insist)
+    except InputError as error:  # the model's answer does not depend on these columns, and stands
+        return {"status": Status.NO_ADVICE.value}, f"No advice: {error}"
+
+
+def _advice_cells(
+    row: TableRow, names: list[str], scan: Scan, finding: Finding, insist: bool
+) -> tuple[dict[str, Any], str]:
     given = {name: value for name in names if (value := _value(row, name)) is not None}
-    review = replace(Review.from_row(finding, given), insisted=insist)
+    review = Review.from_row(finding, given)
+    # Whoever wrote the list has not seen the model's answer, so "solid" there does not deny spiculation.
+    review = replace(review, insisted=insist, typed={"spiculated": None, **review.typed})
     if not review.is_nodule:
         return {}, ""
     from_dicom = {name: value for name, value in (("age", scan.age_years), ("sex", scan.sex)) if value}
@@ -46,16 +58,22 @@ def advice_cells(
     heavier = _heavier_if_unconfirmed(review, assessment, patient)
     for key, advice in heavier.items():
         cells[key] += f" Without the list's type: {advice.summary}"
-    return cells, f"The list's type, {review.type}, counts as confirmed and lightens the advice." * bool(heavier)
+    if heavier:
+        return cells, f"The list's type, {review.type}, counts as confirmed and lightens the advice."
+    return cells, ""
 
 
 def _heavier_if_unconfirmed(review: Review, assessment: Assessment, patient: dict[str, Any]) -> dict[str, Advice]:
-    """A column named type may hold labels that were never meant to confirm anything."""
+    """Find the advice that the list's type has lightened. Its labels may never have been meant to confirm anything."""
     unconfirmed = replace(review, chosen_type=None)
     if not review.confirmed or not unconfirmed.is_nodule:
         return {}
     advice = unconfirmed.assess(patient).advice
-    return {key: other for key, other in advice.items() if other.urgency > assessment.advice[key].urgency}
+    return {
+        key: other
+        for key, other in advice.items()
+        if other.urgency > assessment.advice[key].urgency and not other.is_same_care(assessment.advice[key])
+    }
 
 
 def _value(row: TableRow, name: str) -> Any:

@@ -21,6 +21,7 @@ RESULT_COLUMNS = (
 class Status(str, Enum):
     OK = "ok"
     NO_NODULE = "no nodule"
+    NO_ADVICE = "no advice"  # the model's answer stands, but an input of the advice is bad or contradicts another
     ERROR = "error"
 
 

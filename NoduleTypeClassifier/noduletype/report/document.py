@@ -9,7 +9,7 @@ from ..finding import Finding
 from ..guidelines import GUIDELINES, Advice, brock
 from .page import Html, bullets, figure, join, page, pairs, section, table, tag
 from .review import Review
-from .summary import Entry, Summary
+from .summary import ReportedNodule, ScanSummary
 
 if TYPE_CHECKING:
     from ..scan import Scan
@@ -33,8 +33,8 @@ section > dl { row-gap: 0.5rem; }
 def report_html(
     reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None = None, scan: Scan | None = None
 ) -> str:
-    """As `report_text`, with every guideline's advice and, given the scan, pictures."""
-    summary = Summary.of(reviews, patient, preferred)
+    """Write the report of `report_text` as a page, with every guideline's advice and, given the scan, pictures."""
+    summary = ScanSummary.of(reviews, patient, preferred)
     sources = [f"{guideline.title}: {guideline.source}." for guideline in GUIDELINES.values()]
     return page(
         "Lung nodule report",
@@ -47,7 +47,7 @@ def report_html(
     )
 
 
-def _recommendation(summary: Summary) -> Html:
+def _recommendation(summary: ScanSummary) -> Html:
     line, *rest = summary.impression
     advice = summary.decisive and summary.decisive.advice
     heading = tag("p", advice.heading, class_="muted") if advice else None
@@ -55,17 +55,19 @@ def _recommendation(summary: Summary) -> Html:
     return tag("div", heading, headline, tag("div", bullets(rest), class_="small"), class_="card")
 
 
-def _overview(summary: Summary, preferred: str | None) -> Html:
+def _overview(summary: ScanSummary, preferred: str | None) -> Html:
     rows = []
     for entry in summary.entries:
         advice = entry.assessment.lead(preferred)
-        kind = f"{entry.review.type or 'unknown'}{' (unconfirmed)' * advice.provisional}"
-        text = "As if solid: " * bool(advice.if_confirmed) + advice.summary
+        kind = str(entry.review.type or "unknown")
+        if advice.provisional:
+            kind += " (unconfirmed)"
+        text = f"As if {advice.assumed_type}: {advice.summary}" if advice.assumed_type else advice.summary
         rows.append([entry.name, kind, entry.size, text])
     return table(["Nodule", "Type", "Size", advice.guideline], rows)
 
 
-def _nodule(entry: Entry, scan: Scan | None) -> Html:
+def _nodule(entry: ReportedNodule, scan: Scan | None) -> Html:
     review, risk, score = entry.review, entry.assessment.brock, entry.review.score
     measures = [
         (brock.TITLE, join(risk.text, _small(risk.details))),
@@ -77,7 +79,7 @@ def _nodule(entry: Entry, scan: Scan | None) -> Html:
         entry.name,
         tag("p", entry.description, class_="lead"),
         tag("p", entry.comparison) if entry.comparison else None,
-        tag("p", entry.standing, class_="muted"),
+        tag("p", entry.type_source, class_="muted"),
         (tag("p", caution, class_="warning") for caution in entry.cautions),
         _evidence(review, review.finding, scan) if review.finding else None,
         pairs([*((advice.guideline, _advice(advice)) for advice in entry.assessment.advice.values()), *measures]),
@@ -87,8 +89,8 @@ def _nodule(entry: Entry, scan: Scan | None) -> Html:
 def _advice(advice: Advice) -> Html:
     if not advice.applies:
         return tag("span", advice.text, class_="muted")
-    standing = tag("span", advice.standing, class_="muted")
-    return join(tag("b", advice.summary.removesuffix(".")), standing, ".", _small(advice.details))
+    reservations = tag("span", advice.reservations, class_="muted")
+    return join(tag("b", advice.summary.removesuffix(".")), reservations, ".", _small(advice.details))
 
 
 def _small(sentences: Sequence[str]) -> Html:

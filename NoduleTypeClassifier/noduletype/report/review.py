@@ -10,15 +10,22 @@ from ..errors import InputError
 from ..finding import Finding, Score, Size
 from ..geometry import as_point
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
+from ..guidelines.sizes import possible_volumes_mm3
 from ..nodule_type import NoduleType
 
 FORMAT_VERSION = 1
-RUNNER_UP_FROM = 0.05  # a less probable second type is not worth a sentence
+PLAUSIBLE_FROM = 0.05  # the advice allows for every type to which the model gives this probability
+# An axis that the reader changes by more than both of these contradicts the outline, and so its volume.
+CORRECTION_MM = 1.0
+CORRECTION_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Review:
-    """Change it with `dataclasses.replace`. Without a finding, as when torch is absent, all is typed."""
+    """A finding with the reader's corrections. Change it with `dataclasses.replace`.
+
+    Without a finding, as when torch is absent, all values are typed.
+    """
 
     finding: Finding | None = None
     chosen_type: NoduleType | None = None  # the model's type if confirmed, another if overruled
@@ -29,8 +36,12 @@ class Review:
 
     @classmethod
     def from_row(cls, finding: Finding | None, row: Mapping[str, object]) -> Review:
-        """With the cells of a table that name a nodule's inputs. A type among them counts as confirmed."""
+        """Take a nodule's inputs from the cells of a table. A type among them counts as confirmed.
+
+        Raises InputError for a bad value or two that contradict each other.
+        """
         values = {name: value for name, value in parse_values(row).items() if INPUTS[name].group is not Group.PATIENT}
+        Facts.of(values, confirmed=True)  # unlike two lines in a view, a table's axes never trade places
         return cls(finding, chosen_type=values.pop("type", None), typed=values)
 
     @property
@@ -68,14 +79,25 @@ class Review:
         return bool(self.typed.get("long_mm") or self.typed.get("short_mm"))
 
     @property
+    def axes_contradict_outline(self) -> bool:
+        """Whether the reader's axes are so far from the outline's that its volume no longer counts."""
+        if self.size is None:
+            return False
+        for name in ("long_mm", "short_mm"):
+            typed_mm, measured_mm = self.typed.get(name), round(getattr(self.size, name), 1)
+            if typed_mm and round(abs(typed_mm - measured_mm), 6) > max(CORRECTION_MM, CORRECTION_SHARE * measured_mm):
+                return True
+        return False
+
+    @property
     def values(self) -> dict[str, Any]:
         """The nodule's inputs by name: what the reader typed, and for the rest what was measured."""
         typed = {name: value for name, value in self.typed.items() if value is not None}
         values = {**self._measured(), **typed, "type": self.type}
-        if self.type is not NoduleType.PART_SOLID:
-            values.pop("solid_mm", None)
-        if "long_mm" in values:
-            _reconcile(values, typed)
+        _fit_measured_to_typed(values, typed)
+        overruled_spiculated = self.model_type is NoduleType.SPICULATED and self.chosen_type is NoduleType.SOLID
+        if overruled_spiculated and "spiculated" not in self.typed:
+            values["spiculated"] = False
         return {name: value for name, value in values.items() if value is not None}
 
     @property
@@ -86,15 +108,22 @@ class Review:
         return self.finding.score(self.type, long_mm)
 
     def assess(self, patient: Mapping[str, object]) -> Assessment:
-        """With the patient's inputs by name, as values or text. Raises InputError for a bad or contradictory one."""
+        """Apply the guidelines, given the patient's inputs by name. Raises InputError for bad or conflicting ones."""
         known = {
             name: value for name, value in patient.items() if name in INPUTS and INPUTS[name].group is Group.PATIENT
         }
-        assessment = assess(Facts.of({**known, **self.values}, confirmed=self.confirmed, runner_up=self._runner_up))
-        if not self.size_withheld or self.values.keys() & {"long_mm", "volume_mm3"}:
+        facts = Facts.of({**known, **self.values}, confirmed=self.confirmed)
+        if self.finding:
+            probabilities = self.finding.probabilities
+            plausible = tuple(kind for kind in self.finding.ranking if probabilities[kind] >= PLAUSIBLE_FROM)
+            facts = replace(facts, plausible_types=plausible)
+        if self.size and facts.nodule.long_mm:
+            facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
+        assessment = assess(facts)
+        if facts.nodule.is_measured or not self.size_withheld:
             return assessment
         explained = {
-            key: replace(advice, text=f"{advice.text} {self.size_withheld}") if advice.applies else advice
+            key: advice.with_caveat(self.size_withheld) if advice.applies else advice
             for key, advice in assessment.advice.items()
         }
         return replace(assessment, advice=explained)
@@ -123,34 +152,35 @@ class Review:
             name=stored["name"],
         )
 
-    @property
-    def _runner_up(self) -> NoduleType | None:
-        if self.finding is None:
-            return None
-        second = self.finding.ranking[1]
-        return second if self.finding.probabilities[second] >= RUNNER_UP_FROM else None
-
     def _measured(self) -> dict[str, float]:
-        """To the precision that is shown, so that a reader can check the advice against the numbers."""
+        """Return the outline's sizes to the precision that is shown, so that a reader can check the advice."""
         if self.size is None:
             return {}
-        sizes = {name: round(getattr(self.size, name), 1) for name in ("long_mm", "short_mm", "solid_mm")}
-        # The outline's volume would otherwise go on deciding the BTS advice against the reader's axes.
-        if not self.has_own_axes:
-            sizes["volume_mm3"] = round(self.size.volume_mm3, 1)
+        names = ["long_mm", "short_mm"]
+        if self.type is NoduleType.PART_SOLID:
+            names.append("solid_mm")
+        if not self.axes_contradict_outline:
+            names.append("volume_mm3")
+        sizes = {name: round(getattr(self.size, name), 1) for name in names}
         # A solid part that the threshold did not find is unknown, not absent.
         return {name: value for name, value in sizes.items() if value > 0}
 
 
-def _reconcile(values: dict[str, Any], typed: Mapping[str, Any]) -> None:
-    """An edited axis may pass the other, and a measured solid part may not exceed an edited whole."""
+def _fit_measured_to_typed(values: dict[str, Any], typed: Mapping[str, Any]) -> None:
+    """Put the axes in order, and let measured sizes give way to typed ones."""
+    if "long_mm" not in values:
+        return
     if values.get("short_mm", 0) > values["long_mm"]:
-        if "short_mm" in typed:
+        if "short_mm" in typed:  # of two lines that a reader draws, the longer is the long axis
             values["long_mm"], values["short_mm"] = values["short_mm"], values["long_mm"]
         else:
             values["short_mm"] = values["long_mm"]
     if "solid_mm" in values and "solid_mm" not in typed:
         values["solid_mm"] = min(values["solid_mm"], values["long_mm"])
+    if "volume_mm3" in values and "volume_mm3" not in typed:
+        least_mm3, most_mm3 = possible_volumes_mm3(values["long_mm"], values.get("short_mm"))
+        if not least_mm3 <= values["volume_mm3"] <= most_mm3:  # an outline of scattered specks, say
+            del values["volume_mm3"]
 
 
 def _size_from_json(stored: Mapping[str, Any]) -> Size:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, Group, ScanAdvice, parse_values, scan_advice
-from ..guidelines.appearance import spiculation
+from ..guidelines.appearance import is_mass, spiculation
 from ..guidelines.facts import Lobe
 from ..guidelines.sizes import TENTH, mean_diameter
 from ..nodule_type import NoduleType
@@ -15,30 +15,33 @@ from .review import Review
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReportedNodule:
     name: str
     review: Review
     assessment: Assessment
 
     @property
     def description(self) -> str:
-        """Such as "Solid nodule in the right upper lobe, 9.0 × 7.0 mm (mean 8.0 mm), 260 mm³."."""
+        """The nodule in a sentence, such as "Solid nodule in the lingula, 9.0 × 7.0 mm (mean 8.0 mm), 260 mm³."."""
         nodule, earlier = self.assessment.facts.nodule, self.assessment.facts.earlier
-        words = [
-            "new" * bool(earlier.new),
-            "spiculated" * bool(spiculation(nodule)),
-            "solid" if nodule.type is NoduleType.SPICULATED else nodule.type,
-            "nodule",
-            "with fat" * bool(nodule.fat),
-            self.place and f"in the {self.place}",
-        ]
-        text = " ".join(filter(None, words))
+        words = []
+        if earlier.new:
+            words.append("new")
+        if earlier.resolved:
+            words.append("resolved")
+        if spiculation(nodule):
+            words.append("spiculated")
+        if nodule.type:
+            words.append("solid" if nodule.type is NoduleType.SPICULATED else nodule.type.value)
+        words.append("mass" if is_mass(nodule) else "nodule")
+        if nodule.fat:
+            words.append("with fat")
+        if nodule.lobe is Lobe.LINGULA:
+            words.append("in the lingula")
+        elif nodule.lobe:
+            words.append(f"in the {nodule.lobe.value.replace('-', ' ')} lobe")
+        text = " ".join(words)
         return f"{text[0].upper()}{text[1:]}, {self.size}."
-
-    @property
-    def place(self) -> str:
-        lobe = self.assessment.facts.nodule.lobe
-        return "" if lobe is None else lobe.value.replace("-", " ") + " lobe" * (lobe is not Lobe.LINGULA)
 
     @property
     def size(self) -> str:
@@ -56,18 +59,18 @@ class Entry:
         return ", ".join(parts) or "not measured"
 
     @property
-    def standing(self) -> str:
-        """Who says that this is the type."""
+    def type_source(self) -> str:
+        """A sentence on who says that this is the type."""
         review, finding = self.review, self.review.finding
         if finding is None:
             return "Type entered by the reader." if review.confirmed else "No type has been chosen."
         if not finding.is_nodule:
-            return (
-                f"The model saw no nodule here; the reader did, and has {'not ' * (not review.confirmed)}set the type."
-            )
+            verb = "has set" if review.confirmed else "has not set"
+            return f"The model saw no nodule here; the reader did, and {verb} the type."
+        if not review.confirmed and finding.is_close_call:
+            return f"Type suggested by the model, a close call with {finding.ranking[1]}; not confirmed."
         if not review.confirmed:
-            close = f", a close call with {finding.ranking[1]}" * finding.is_close_call
-            return f"Type suggested by the model{close}; not confirmed."
+            return "Type suggested by the model; not confirmed."
         agreed = review.chosen_type is finding.type
         return "Type confirmed by the reader." if agreed else f"Type set by the reader; the model said {finding.type}."
 
@@ -84,14 +87,14 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Summary:
-    entries: list[Entry]
+class ScanSummary:
+    entries: list[ReportedNodule]
     left_out: list[str]  # names of the points with no nodule
     patient: list[tuple[str, str]]  # label and value of what is known
     decisive: ScanAdvice | None
 
     @classmethod
-    def of(cls, reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None) -> Summary:
+    def of(cls, reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None) -> ScanSummary:
         named = [(review.name or f"Nodule {number}", review) for number, review in enumerate(reviews, 1)]
         known = [(INPUTS[name], value) for name, value in parse_values(patient).items()]
         entries = [_entry(name, review, patient) for name, review in named if review.is_nodule]
@@ -124,8 +127,8 @@ class Summary:
         return [f"Left out, as the model saw no nodule there: {', '.join(self.left_out)}."] if self.left_out else []
 
 
-def _entry(name: str, review: Review, patient: Mapping[str, object]) -> Entry:
+def _entry(name: str, review: Review, patient: Mapping[str, object]) -> ReportedNodule:
     try:
-        return Entry(name, review, review.assess(patient))
+        return ReportedNodule(name, review, review.assess(patient))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

@@ -140,6 +140,13 @@ def test_risk_columns_give_the_advice_of_the_risk_command(run, capsys):
     assert "No advice: list.csv, line 3, column age" in bad["message"]
 
 
+@pytest.mark.parametrize("sizes", ["5,9,", "5,4,6"])
+def test_sizes_that_the_risk_command_refuses_give_no_advice(run, sizes):
+    (row,) = run(f"image,x,y,z,type,long_mm,short_mm,solid_mm\na.nrrd,0,1,1,solid,{sizes}")
+    assert (row["status"], row["type"], row["bts"]) == ("no advice", "solid", "")
+    assert "cannot exceed" in row["message"]
+
+
 def test_the_models_own_type_does_not_confirm_itself_when_results_are_run_again(run, tmp_path):
     (first,) = run("image,x,y,z,setting\na.nrrd,3,1,1,screening")
     (second,) = run((tmp_path / "results.csv").read_text("utf-8"))

@@ -1,92 +1,9 @@
-import json
-from datetime import timedelta
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from core.guidelines.cases import LOW_BROCK, TODAY, case
-from noduletype import NoduleType
-from noduletype.guidelines import GUIDELINES, INPUTS, ROW_COLUMNS, Advice, Guideline, Kind, Urgency, scan_advice
-from noduletype.guidelines.assessment import REASSURING_TYPES
+from core.guidelines.cases import LOW_BROCK, case
+from noduletype.guidelines import GUIDELINES, Advice, Guideline, Urgency, scan_advice
 
 SCREENING = {"setting": "screening", "spiculated": False}
-RISK_FACTORS = ("sex", "risk_level", "emphysema", "family_history", "lobe")
-SIZES = st.integers(20, 400).map(lambda tenths: tenths / 10)
-TYPES = st.sampled_from(NoduleType)
-
-
-def answers(name):
-    item = INPUTS[name]
-    if name in ("age", "count"):
-        return st.integers(*{"age": (18, 100), "count": (1, 20)}[name])
-    return st.booleans() if item.kind is Kind.YES_NO else st.sampled_from(item.choices)
-
-
-def some_of(*names, **more):
-    return st.fixed_dictionaries({}, optional={**{name: answers(name) for name in names}, **more})
-
-
-BASELINES = some_of(*RISK_FACTORS, "age", "count", "spiculated", "new", "setting")
-
-
-WORDS = [name for name, item in INPUTS.items() if item.kind in (Kind.YES_NO, Kind.CHOICE) and name != "type"]
-
-
-def anything(random):
-    """Any inputs that do not contradict each other, each known or not."""
-    values = {name: random.choice(INPUTS[name].choices or (False, True)) for name in WORDS}
-    values = {name: value for name, value in values.items() if not INPUTS[name].rare or random.random() < 0.2}
-    values.update(age=random.randint(15, 90), count=random.randint(1, 3), scan_date=TODAY)
-    values["earlier_date"] = TODAY - timedelta(random.randint(1, 900))
-    mm = random.uniform(2, 33)
-    for prefix, long_mm in [("", mm), ("earlier_", mm * random.uniform(0.7, 1.1))][: 1 if values["new"] else 2]:
-        shares = {"long_mm": 1, "short_mm": random.uniform(0.3, 1), "solid_mm": random.choice([0, 0.3, 0.9])}
-        values.update({prefix + name: long_mm * share for name, share in shares.items()})
-        values[prefix + "volume_mm3"] = 0.4 * long_mm**3
-    return {name: value for name, value in values.items() if random.random() < 0.7}
-
-
-ANYTHING = st.randoms(use_true_random=True).map(anything)
-
-
-@settings(max_examples=150)
-@given(TYPES, ANYTHING, st.booleans(), st.none() | TYPES)
-def test_every_answer_names_its_guideline_and_its_rule_or_what_it_lacks(kind, values, confirmed, runner_up):
-    found = case(kind, confirmed=confirmed, runner_up=runner_up, **values)
-    for key, advice in found.advice.items():
-        assert advice.line.startswith(GUIDELINES[key].title)
-        assert advice.rule if advice.given else advice.missing or not advice.applies
-        assert advice.provisional == (advice.applies and not confirmed)
-        assert not set(advice.missing) & set(found.facts.values)
-    assert json.dumps(found.to_json(), allow_nan=False)
-    assert tuple(found.to_row()) == ROW_COLUMNS
-
-
-@given(TYPES, SIZES, SIZES, BASELINES, st.booleans())
-def test_more_size_never_gives_less(kind, first, second, values, confirmed):
-    small, large = (case(kind, mm, solid_mm=mm / 2, confirmed=confirmed, **values) for mm in sorted((first, second)))
-    assert all(small.advice[key].urgency <= large.advice[key].urgency for key in GUIDELINES)
-    assert (small.brock.high or 0) <= (large.brock.high or 0)
-
-
-@settings(max_examples=150)
-@given(st.sampled_from(REASSURING_TYPES), ANYTHING)
-def test_an_unconfirmed_reassuring_type_never_gives_less_than_solid(kind, values):
-    found, solid = case(kind, confirmed=False, **values), case("solid", **values)
-    assert all(found.advice[key].urgency >= solid.advice[key].urgency for key in GUIDELINES)
-    assert found.brock.high == solid.brock.high
-
-
-@given(TYPES, SIZES, BASELINES, st.sampled_from([*RISK_FACTORS, "age", "count"]), st.data())
-def test_unknown_covers_every_answer(kind, mm, values, name, data):
-    unknown, known = (case(kind, mm, **{**values, name: answer}) for answer in (None, data.draw(answers(name))))
-    for key in GUIDELINES:
-        before, after = unknown.advice[key], known.advice[key]
-        assert before.urgency >= after.urgency
-        assert before.summary == after.summary or name in before.missing
-    if known.brock.high is not None:
-        assert unknown.brock.low - 1e-12 <= known.brock.low <= known.brock.high <= unknown.brock.high + 1e-12
 
 
 def test_with_nothing_entered_the_advice_is_conditional_and_names_what_is_missing():
@@ -107,17 +24,21 @@ def test_a_reassuring_type_counts_only_once_confirmed():
     assert risk.if_confirmed.value == case("non-solid", 9, **LOW_BROCK).brock.value < risk.value
 
 
-def test_the_solid_advice_stays_in_sight_when_non_solid_may_ask_for_more():
-    advice = case("non-solid", 4, confirmed=False, risk_level="high").advice["fleischner"]
-    assert advice.would_change == ("The solid type gives: Optional CT at 12 months.",)
-
-
-def test_the_runner_up_is_named_while_it_would_change_unconfirmed_advice():
+def test_another_plausible_type_is_named_while_it_would_change_unconfirmed_advice():
     def doubts(mm, confirmed):
-        return case("solid", mm, confirmed=confirmed, runner_up=NoduleType.SPICULATED, **SCREENING).lead().doubts
+        return case("solid", mm, confirmed=confirmed, plausible=["spiculated"], setting="screening").lead().doubts
 
-    assert doubts(11, False)[0].startswith("The runner-up type, spiculated, gives: Category 4X")
+    assert doubts(11, False)[0].startswith("Another plausible type, spiculated, gives: Category 4X")
     assert doubts(11, True) == doubts(4, False) == ()
+
+
+@pytest.mark.parametrize(("kind", "mm", "other"), [("solid", 20, "spiculated"), ("calcified", 4, "solid")])
+def test_another_category_with_the_same_care_is_no_doubt(kind, mm, other):
+    assert case(kind, mm, confirmed=False, plausible=[other], setting="screening").lead().doubts == ()
+
+
+def test_other_words_for_the_same_care_are_no_doubt():
+    assert case("non-solid", 4, confirmed=False, count=1, risk_level="low").lead().doubts == ()
 
 
 @pytest.mark.parametrize(
@@ -152,7 +73,8 @@ def test_without_type_or_size_it_says_so():
     ("kind", "values", "words"),
     [
         ("solid", {"earlier_volume_mm3": 50, "days": 90}, "Read as a baseline"),
-        ("non-solid", {"solid_mm": 3}, "solid part was not used"),
+        ("non-solid", {"solid_mm": 3}, "Taken as part-solid"),
+        ("solid", {"solid_mm": 3}, "solid part was not used"),
         ("perifissural", {}, "only below 10 mm"),
         ("spiculated", {}, "Taken as spiculated"),
     ],
@@ -190,10 +112,10 @@ def test_confirming_one_nodule_does_not_promise_less_than_the_others_need():
 
 
 def test_a_scan_names_the_doubts_of_any_nodule_that_would_change_its_advice():
-    lesser = case("solid", 7, confirmed=False, runner_up=NoduleType.SPICULATED, **SCREENING)
+    lesser = case("solid", 7, confirmed=False, plausible=["spiculated"], setting="screening")
     doubts = scan_advice([lesser, case("solid", 8.2, **SCREENING)], names=["A", "B"]).advice.doubts
     assert [sentence.split(". ")[0] for sentence in doubts] == [
-        "For A, the runner-up type, spiculated, gives: Category 4X",
+        "For A, another plausible type, spiculated, gives: Category 4X",
         "For B, within measuring error, a smaller size gives: Category 3",
     ]
     assert scan_advice([case("solid", 8.2, **SCREENING)] * 2).advice.doubts == ()

@@ -40,7 +40,8 @@ def test_an_unknown_input_is_named_and_gives_the_range_of_its_answers():
     ("changes", "warned"),
     [
         *(({"age": age}, warned) for age, warned in ((49, True), (50, False), (75, False), (76, True))),
-        *(({"long_mm": mm}, warned) for mm, warned in ((2.9, True), (3, False), (30, False), (30.1, True))),
+        *(({"long_mm": mm}, warned) for mm, warned in ((2.9, True), (3, False), (30, False))),
+        ({"kind": "non-solid", "long_mm": 30.1}, True),
         ({"new": True}, True),
     ],
 )

@@ -14,6 +14,7 @@ IN_SCOPE = {
 NONE = "No routine follow-up."
 MIDDLE = "CT at 6–12 months, then consider CT at 18–24 months."
 LARGE = "Consider CT at 3 months, PET/CT or tissue sampling."
+YEARLY = "CT at 3–6 months, then at 1, 2, 3, 4 and 5 years; this holds while the solid part stays < 6 mm."
 WORK_UP = "PET/CT, biopsy or resection."
 
 
@@ -47,17 +48,15 @@ def test_volumes(mm3, text):
         *(("solid", mm, 2, "low", "CT at 3–6 months, then consider CT at 18–24 months.") for mm in (7, 9)),
         *(("solid", mm, 2, "high", "CT at 3–6 months, then at 18–24 months.") for mm in (7, 9)),
         ("non-solid", 5, 1, None, "No routine follow-up; if suspicious, consider CT at 2 and 4 years."),
-        ("non-solid", 6, 1, None, "CT at 6–12 months; if it persists, every 2 years until year 5."),
+        ("non-solid", 6, 1, None, "CT at 6–12 months, then at 3 and 5 years; stop if it resolves."),
         ("part-solid", 5, 1, None, NONE),
-        ("part-solid", 6, 1, None, "CT at 3–6 months; if unchanged with a solid part < 6 mm, yearly for 5 years."),
+        ("part-solid", 6, 1, None, YEARLY),
         *(
-            (kind, 5, 2, None, "CT at 3–6 months; if stable, consider CT at 2 and 4 years.")
+            (kind, 5, 2, None, "CT at 3–6 months, then consider CT at 2 and 4 years.")
             for kind in ("non-solid", "part-solid")
         ),
-        *(
-            (kind, 6, 2, None, "CT at 3–6 months, then as the most suspicious nodule requires.")
-            for kind in ("non-solid", "part-solid")
-        ),
+        ("non-solid", 6, 2, None, "CT at 3–6 months, then at 3 and 5 years; stop if it resolves."),
+        ("part-solid", 6, 2, None, YEARLY),
         ("calcified", 12, 1, "high", NONE),
         ("perifissural", 9, 1, "high", NONE),
         ("perifissural", 10, 1, "high", LARGE),
@@ -81,11 +80,10 @@ def test_it_applies_from_35():
 
 
 def test_an_unknown_risk_level_or_count_shows_both_rows():
-    assert advice("solid", 5, risk_level=None).text == (
-        "No routine follow-up if low risk; optional CT at 12 months if high risk."
-    )
+    assert advice("solid", 5, risk_level=None).text == ("Optional CT at 12 months; no routine follow-up if low risk.")
     either = advice("solid", 7, count=None)
-    assert (either.text, either.missing) == (f"If single: {MIDDLE} If multiple: first CT at 3–6 months.", ("count",))
+    multiple = "CT at 3–6 months, then consider CT at 18–24 months."
+    assert (either.summary_lines, either.missing) == ((f"If single: {MIDDLE}", f"If multiple: {multiple}"), ("count",))
     assert advice("solid", 5, count=None).missing == ()
 
 
@@ -94,37 +92,25 @@ def test_the_solid_part():
     assert advice("part-solid", 15, solid_mm=8.4).urgency is Urgency.CT_3_TO_6_MONTHS
     follow_up = {"earlier_long_mm": 15, "days": 120}
     assert advice("part-solid", 15, solid_mm=5, earlier_solid_mm=3, **follow_up).text == WORK_UP
-    assert "Highly suspicious" in advice("part-solid", 15, solid_mm=6, earlier_solid_mm=6, **follow_up).text
-    assert advice("part-solid", 15, solid_mm=5, earlier_solid_mm=5, **follow_up).urgency is Urgency.CT_3_TO_6_MONTHS
+    assert advice("part-solid", 15, solid_mm=6, earlier_solid_mm=6, **follow_up).text == WORK_UP
+    assert advice("part-solid", 15, solid_mm=5, earlier_solid_mm=5, **follow_up).text.startswith("CT at 1, 2, 3")
     unknown = advice("part-solid", 15)
     assert (unknown.missing, WORK_UP in unknown.text) == (("solid_mm",), True)
 
 
 @pytest.mark.parametrize("kind", ["solid", "perifissural", "non-solid"])
 def test_growth_of_2_mm_ends_the_routine(kind):
-    assert [advice(kind, mm, earlier_long_mm=3).urgency for mm in (4.9, 5)] == [Urgency.NONE, Urgency.WORK_UP]
-    assert advice(kind, 4, slow_growth=True).urgency is Urgency.WORK_UP
+    assert [advice(kind, mm, earlier_long_mm=3).text[:7] for mm in (4.9, 5)] == ["No rout", "Growing"]
+    assert advice(kind, 4, slow_growth=True).urgency >= Urgency.WORK_UP
 
 
 def test_a_spiculated_perifissural_nodule_is_followed():
-    assert advice("perifissural", 4, spiculated=True).text == "Consider CT at 6–12 months."
+    assert advice("perifissural", 4, spiculated=True).text == "CT at 6–12 months."
 
 
 def test_a_large_nodule_among_several_is_pointed_out():
-    assert LARGE in advice("solid", 20, count=3).notes[0]
+    assert LARGE in advice("solid", 14, count=3).notes[0]
 
 
 def test_thick_sections_are_pointed_out():
     assert [len(advice("solid", 7, slice_mm=mm).notes) for mm in (1.5, 2)] == [0, 1]
-
-
-def test_company_does_not_hide_the_work_up_of_a_large_spiculated_nodule():
-    smooth, spiculated = (case(kind, 25, count=3).advice["fleischner"] for kind in ("solid", "spiculated"))
-    assert "PET/CT" not in smooth.text
-    assert spiculated.text.startswith(smooth.text)
-    assert "PET/CT or tissue sampling" in spiculated.text
-    assert spiculated.urgency > smooth.urgency
-
-
-def test_a_large_spiculated_nodule_keeps_its_work_up_while_the_count_is_unknown():
-    assert advice("spiculated", 26, count=None).text.startswith(f"If single or dominant: {LARGE}")

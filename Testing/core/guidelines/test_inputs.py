@@ -1,3 +1,4 @@
+import csv
 import json
 from datetime import date
 
@@ -57,6 +58,18 @@ def test_empty_is_unknown(text):
 def test_refusals_name_the_cause(values, words):
     with pytest.raises(InputError, match=words):
         Facts.of(values, confirmed=True)
+
+
+def test_the_volume_of_every_real_nodule_fits_its_axes_unless_it_is_in_millilitres(shared):
+    with (shared / "data" / "nodules.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["volume_mm3"]]
+    assert len(rows) > 1000
+    for row in rows:
+        for axes in (["long_mm"], ["long_mm", "short_mm"]):
+            values = {name: float(row[name]) for name in (*axes, "volume_mm3")}
+            Facts.of(values, confirmed=True)
+            with pytest.raises(InputError, match=r"mL|not a number from"):
+                Facts.of({**values, "volume_mm3": values["volume_mm3"] / 1000}, confirmed=True)
 
 
 @given(st.text(max_size=12) | st.text("0123456789.,-/e ", max_size=12))

@@ -93,7 +93,7 @@ def test_growth_compares_like_with_like():
 
 
 @pytest.mark.parametrize(
-    ("before", "now", "expected"), [(0, 2, "4A"), (2, 3.9, "4A"), (2, 4, "4B"), (0, 4, "4B"), (3, 4.5, "3")]
+    ("before", "now", "expected"), [(0, 2, "4A"), (2, 3.9, "4A"), (2, 4, "4B"), (0, 4, "4B"), (3, 4.5, None)]
 )
 def test_a_new_or_growing_solid_part(before, now, expected):
     assert category("part-solid", 12, solid_mm=now, earlier_long_mm=12, earlier_solid_mm=before, days=365) == expected
@@ -110,7 +110,7 @@ def test_a_new_or_growing_solid_part(before, now, expected):
         ("4B", 16, 365, "4B"),
         ("4X", 9, 365, "4X"),
         ("2", 9, 365, "2"),
-        (None, 9, 365, "4A"),
+        (None, 9, 365, None),
     ],
 )
 def test_a_stable_nodule_steps_down_once(before, mm, days, expected):
@@ -149,7 +149,7 @@ def test_what_the_reader_adds():
 def test_category_0_does_not_hide_the_nodule():
     found = advice("solid", 16, incomplete="infection")
     assert (found.category, found.text) == ("0", "Low-dose CT in 1–3 months.")
-    assert "Category 4B" in found.notes[0]
+    assert "Category 4B" in found.summary
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_part_solid_without_its_solid_part_is_incomplete():
     assert "3 to 4B" in found.text
 
 
-@pytest.mark.parametrize(("mm", "words"), [(5, "12 months"), (7, "6 months"), (9, "3 months. PET/CT"), (15, "tissue")])
+@pytest.mark.parametrize(("mm", "words"), [(5, "12 months"), (7, "6 months"), (9, "3 months; PET/CT"), (15, "tissue")])
 def test_follow_up(mm, words):
     assert words in advice("solid", mm).text
 

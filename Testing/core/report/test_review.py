@@ -70,8 +70,52 @@ def test_it_works_without_the_model():
 
 
 @pytest.mark.parametrize(("lead", "named"), [(0.99, False), (0.9, True)])
-def test_only_a_plausible_runner_up_is_named(lead, named):
-    assert ("runner-up" in " ".join(Review(finding(lead=lead)).assess(SCREENING).lead().doubts)) == named
+def test_only_a_plausible_type_is_named(lead, named):
+    assert ("spiculated" in " ".join(Review(finding(lead=lead)).assess(SCREENING).lead().doubts)) == named
+
+
+def test_4x_leads_only_once_the_reader_has_confirmed_spiculation():
+    review = Review(finding("spiculated", "solid", 0.52))
+    offered = review.assess(SCREENING).lead()
+    assert (offered.category, offered.if_confirmed.category) == ("4A", "4X")
+    assert replace(review, chosen_type=NoduleType.SPICULATED).assess(SCREENING).lead().category == "4X"
+    assert replace(review, typed={"spiculated": True}).assess(SCREENING).lead().category == "4X"
+    overruled = replace(review, chosen_type=NoduleType.SOLID).assess(SCREENING)
+    assert overruled.facts.nodule.spiculated is False
+    assert "4X" not in " ".join(overruled.lead().details)
+
+
+@pytest.mark.parametrize("solid_mm", [0, 3, 9.5])
+def test_ground_glass_is_not_treated_as_solid_unless_that_is_plausible(solid_mm):
+    glass = size(24, 22, solid_mm)
+    advice = Review(finding("non-solid", "part-solid", 0.8, size=glass)).assess({}).advice
+    assert not any("PET" in each.summary for each in advice.values())
+    assert ("part-solid, gives: Category 4B" in " ".join(advice["lung_rads"].doubts)) == (solid_mm > 8)
+    assert (advice["lung_rads"].category, advice["lung_rads"].assumed_type) == ("3", "part-solid")
+    assert Review(finding("non-solid", "solid", 0.95, size=glass)).assess(SCREENING).lead().category == "4B"
+
+
+def test_a_small_correction_of_an_axis_keeps_the_volume_and_the_growth():
+    earlier = {"earlier_long_mm": 9.0, "earlier_volume_mm3": 168.0, "earlier_date": date(2025, 3, 1)}
+    for long_mm in (None, 8.5, 9.5):
+        found = Review(finding(), typed={**earlier, "long_mm": long_mm}).assess({"scan_date": date(2025, 6, 1)})
+        assert found.growth.doubling_days == pytest.approx(231, abs=1)
+        assert found.advice["bts"].text.startswith("Work-up")
+    contradicted = Review(finding(), typed={**earlier, "long_mm": 6.0}).assess({})
+    assert "volumes cannot be compared" in contradicted.growth.text
+
+
+def test_a_measured_volume_is_never_refused():
+    specks = Review(finding(size=replace(size(20, 20), volume_mm3=4.2)))
+    assert specks.assess(SCREENING).lead().category == "4B"
+
+
+@pytest.mark.parametrize(
+    "typed", [{"long_mm": 5.0, "short_mm": 9.0}, {"long_mm": 5.0, "solid_mm": 6.0}, {"volume_mm3": 0.2}]
+)
+def test_typed_values_that_contradict_each_other_are_refused(typed):
+    with pytest.raises(InputError, match=r"cannot exceed|mL"):
+        Review.from_row(finding(), {"type": "solid", **typed}).assess({})
 
 
 def test_a_row_of_a_table_gives_both_nodule_and_patient():
