@@ -18,16 +18,24 @@ class OutputInUseError(InputError):
 
 
 @contextmanager
-def exclusive_lock(lock_path: Path, output: Path | str) -> Iterator[None]:
-    """Create and lock the file `lock_path`, and remove it after the block. `output` is what the lock protects."""
+def exclusive_lock(lock_path: Path, output: Path | str) -> Iterator[bool]:
+    """Create and lock the file `lock_path`, and remove it after the block. `output` is what the lock protects.
+
+    Yields False on a file system that has no locks, where users must still be able to write.
+    """
     lock_path.parent.mkdir(parents=True, exist_ok=True)
     with lock_path.open("ab") as file:
-        if not _try_lock(file) or not _is_file_at(file, lock_path):
+        try:
+            _lock(file)
+            is_locked, is_taken = True, not _is_file_at(file, lock_path)
+        except OSError as error:
+            is_locked, is_taken = False, error.errno in (errno.EAGAIN, errno.EACCES)
+        if is_taken:
             raise OutputInUseError(
                 f"Cannot write {output}: another run is writing it. Wait until that ends, or choose another name."
             )
         try:
-            yield
+            yield is_locked
         finally:
             if sys.platform == "win32":  # Windows removes no open file. Elsewhere it must go while it is locked.
                 file.close()
@@ -35,20 +43,15 @@ def exclusive_lock(lock_path: Path, output: Path | str) -> Iterator[None]:
                 lock_path.unlink()
 
 
-def _try_lock(file: BinaryIO) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
+def _lock(file: BinaryIO) -> None:
+    if sys.platform == "win32":
+        import msvcrt
 
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
 
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        # Any other error means a file system without locks, where users must still be able to write.
-        return error.errno not in (errno.EAGAIN, errno.EACCES)
-    return True
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _is_file_at(file: BinaryIO, path: Path) -> bool:

@@ -115,7 +115,7 @@ def _from_fiducial_text(path: Path, text: str) -> list[NamedPoint]:
 def _fiducial(line: str, settings: dict[str, str], path: Path) -> NamedPoint | None:
     """Read one line. Returns None for an unplaced point, and for a line that Slicer passes over."""
     cells = max(_splittings(line), key=lambda cells: (_coordinate_count(cells), len(cells)))
-    if not re.search(r"\w", line) or (not _coordinate_count(cells) and len(cells) < _POSITION_CELLS.stop):
+    if not _coordinate_count(cells) and sum(map(bool, cells)) < _POSITION_CELLS.stop:  # an empty row, or a note
         return None
     label, status = (cells[index] if index < len(cells) else "" for index in (_LABEL_CELL, _STATUS_CELL))
     if without_zero_decimals(status) not in _PLACED_STATUSES:

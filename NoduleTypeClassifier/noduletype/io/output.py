@@ -118,7 +118,9 @@ def _draft_folder(target: Path, shown: Path | str) -> Iterator[Path]:
     unfinished = target.parent / (target.name + UNFINISHED_SUFFIX)
     draft = unfinished / _DRAFT_NAME
     try:
-        with exclusive_lock(unfinished / _LOCK_NAME, shown):
+        with exclusive_lock(unfinished / _LOCK_NAME, shown) as is_locked:
+            if draft.exists() and not is_locked:
+                raise InputError(f"Cannot write {shown}: another run may be writing it. If not, remove {unfinished}.")
             try:
                 shutil.rmtree(draft, ignore_errors=True)  # what a killed run left
                 draft.mkdir()
@@ -137,8 +139,9 @@ def _remove_abandoned_drafts(folder: Path) -> None:
     for item in folder.iterdir():
         with suppress(OSError, OutputInUseError):
             if item.name.endswith(UNFINISHED_SUFFIX) and (item / _DRAFT_NAME).is_dir():
-                with exclusive_lock(item / _LOCK_NAME, item):
-                    shutil.rmtree(item / _DRAFT_NAME)
+                with exclusive_lock(item / _LOCK_NAME, item) as is_locked:
+                    if is_locked:
+                        shutil.rmtree(item / _DRAFT_NAME)
                 _remove_if_empty(item)
             elif _HIDDEN_DRAFT.fullmatch(item.name) and time.time() - item.stat().st_mtime > _HIDDEN_DRAFT_ABANDONED_S:
                 shutil.rmtree(item)

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 
-_UNKNOWN = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "unknown"}
-_PYTHONS_NONE = "None"  # in this letter case only: a typed "none" is a finding, not a gap
+_UNKNOWN = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown"}
+# What programs write for an empty cell. The letter case counts: "none" is a finding, and Nat is a name.
+MACHINE_BLANKS = ("nan", "NaN", "NaT", "<NA>", "None", "#N/A")
 # A spreadsheet saves TRUE and FALSE in its own language.
 _YES = {"yes", "y", "true", "1", "wahr", "vrai", "vero", "verdadero", "verdadeiro", "waar"}
 _NO = {"no", "n", "false", "0", "falsch", "faux", "falso", "onwaar"}
@@ -29,7 +30,7 @@ _TIME_OF_DAY = re.compile(r"[t\s]\s*\d{1,2}:\d\d.*")
 
 def is_unknown(text: str) -> bool:
     """Whether a cell is empty or says so, as in NA or ?."""
-    return text.strip().lower() in _UNKNOWN or text.strip() == _PYTHONS_NONE
+    return text.strip().lower() in _UNKNOWN or text.strip() in MACHINE_BLANKS
 
 
 def without_zero_decimals(text: str) -> str:

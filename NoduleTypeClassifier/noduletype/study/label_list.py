@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.tables import TableRow, read_table
-from ..io.values import parse_number, without_zero_decimals
+from ..io.values import MACHINE_BLANKS, parse_number, without_zero_decimals
 from .agreement import UNREAD, Ratings
 from .names import name_key
 from .terms import Label
@@ -22,7 +22,7 @@ MAX_READERS = 200
 MAX_LABELS = 50
 # Only these mean "not read". In anyone's labels "-", "?" and "unknown" can be answers.
 _UNREAD_CELLS = ("", "na")
-_PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*", re.IGNORECASE)
+_PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*\.?", re.IGNORECASE)
 _ALIASES = {
     "case": ("case_id", "id"),
     "reader": ("observer", "rater"),
@@ -84,13 +84,14 @@ class _Index:
 
 
 def _filled(row: TableRow, column: str) -> str:
-    if text := row.text(column):
+    text = row.text(column)
+    if text and text not in MACHINE_BLANKS:
         return text
     raise row.error("the cell is empty.", column)
 
 
 def _identifier_key(text: str) -> str:
-    return name_key(without_zero_decimals(text))
+    return name_key(without_zero_decimals(text)).removesuffix(".")
 
 
 def _label_key(text: str) -> object:

@@ -1,3 +1,4 @@
+import errno
 import os
 import subprocess
 import sys
@@ -105,6 +106,20 @@ def test_a_live_draft_and_the_users_own_folders_are_left_alone(tmp_path):
             pass
     assert names_in(tmp_path) == [".partial-4567abcd", "mine.unfinished", "pack", "study"]
     assert names_in(tmp_path / "study") == ["scan.nrrd"]
+
+
+def test_without_locks_files_are_written_and_no_draft_is_taken_for_abandoned(tmp_path, monkeypatch):
+    def unsupported(file):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("noduletype.io.lock._lock", unsupported)
+    with whole_folder(tmp_path / "study") as draft:
+        (draft / "scan.nrrd").touch()
+        with pytest.raises(InputError, match="may be writing"), whole_folder(tmp_path / "study"):
+            pass
+        with whole_folder(tmp_path / "pack"):
+            pass
+    assert (names_in(tmp_path), names_in(tmp_path / "study")) == (["pack", "study"], ["scan.nrrd"])
 
 
 @pytest.mark.parametrize("failing_move", range(5))

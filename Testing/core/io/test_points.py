@@ -48,6 +48,7 @@ def fcsv(frame, position, status=""):
         (".csv", "ID;X;Y;Z\né, 1;1,5;-2;3\n"),
         (".txt", markups({**POINT, "position": [-1.5, 2, 3]}, coordinateSystem="RAS")),
         (".csv", fcsv("RAS", "-1.5,2,3", ",2,0")),
+        (".csv", "My points,,,,\n" + fcsv("RAS", "-1.5,2,3")),
         ("", fcsv("0", "-1.5,2,3")),
         (".csv", "# CoordinateSystem = RAS;;;\n# columns = id;x;y;z;ow\n1;-1,5;2;3;0;0;0;1;1;1;0;é, 1;;\n;;;\n"),
         (".fcsv", 'label,l,p,s,volume_mm3\n"é, 1",1.5,-2,3,100\n'),

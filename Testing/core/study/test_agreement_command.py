@@ -42,7 +42,7 @@ def test_real_radiologists_match_scikit_learn(shared, tmp_path, capsys):
 def test_a_list_as_people_type_it_gives_the_same(agreement):
     typed = (
         "\ufeffOur readings\n\nCase; Reader ;LABEL\n1;Ann;solid\n1;Ben;Solid\n2;ann ;part-solid\n;;\n2;BEN;Part solid\n"
-        "3;Ann;SOLID\n3;Ben;calcified\n3;Ben;calcified\n4;Ben;\n"
+        "3;Ann.;SOLID.\n3;Ben;calcified\n3;Ben;calcified\n4;Ben;\n"
     )
     assert agreement(typed, "--json") == {**agreement(CLEAN, "--json"), "unread": 1}
     assert "Ann - Ben       3     66.7%" in agreement(CLEAN)
@@ -87,6 +87,7 @@ def test_the_patient_column_decides_what_is_resampled(agreement):
     [
         (CLEAN + "1,ann,calcified\n", "line 8: ann gave case 1 another label on line 2"),
         (CLEAN + "4,,solid\n", "line 8, column reader"),
+        (CLEAN + "nan,Ann,solid\n", "line 8, column case"),
         ("case,reader,label,patient\n1,a,x,p\n1,b,x,q\n", "another patient"),
         ("case,reader,label\n1,a,x\n2,b,x\n", "nothing to compare"),
         ("case,reader,label\n", "nothing to compare"),
