@@ -95,18 +95,24 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/whole_scan.py
   noduletype/io/__init__.py
   noduletype/io/advice_columns.py
+  noduletype/io/clipping.py
   noduletype/io/coordinates.py
   noduletype/io/dicom/__init__.py
+  noduletype/io/dicom/files.py
+  noduletype/io/dicom/image_kind.py
   noduletype/io/dicom/pixels.py
   noduletype/io/dicom/series.py
   noduletype/io/dicom/slices.py
+  noduletype/io/dicom/stacks.py
   noduletype/io/dicom/volume.py
   noduletype/io/formats.py
+  noduletype/io/grid.py
   noduletype/io/hounsfield.py
   noduletype/io/images.py
   noduletype/io/journal.py
   noduletype/io/lock.py
   noduletype/io/markups.py
+  noduletype/io/nifti.py
   noduletype/io/nodule_list.py
   noduletype/io/output.py
   noduletype/io/patient.py
@@ -143,6 +149,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/report/text.py
   noduletype/reslice.py
   noduletype/scan.py
+  noduletype/source.py
   noduletype/statistics.py
   noduletype/study/__init__.py
   noduletype/study/agreement.py

@@ -12,6 +12,7 @@ import numpy as np
 from .errors import InputError
 from .geometry import AIR_HU, MAX_HU, Point, apply, corners, grid_to_lps, swap_ras_lps
 from .reslice import reslice
+from .source import ScanSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Scan:
     thickness_mm: float | None = None
     age_years: int | None = None
     sex: str | None = None  # "female" or "male"
+    source: ScanSource | None = None  # known for DICOM only
 
     @property
     def slice_mm(self) -> float:

@@ -1,55 +1,85 @@
-"""Faults in image files that ITK reads past without an error."""
+"""Faults in image files that ITK reads past without an error, or blames on the wrong cause."""
 
 from __future__ import annotations
 
-import gzip
+import locale
 import math
 import os
-import zlib
+import re
+import sys
 from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
-from .hounsfield import NOT_FINITE
 
-SHEARED = "Its axes are sheared, as by gantry tilt, which ITK cannot read from NIfTI. Give the DICOM folder."
-_NO_GEOMETRY = (
+NO_GEOMETRY = (
     "The file does not say how large its voxels are or which way they lie. Use DICOM, NRRD or NIfTI with both."
 )
-_TRUNCATED = "The file is truncated or damaged: it has fewer voxels than its header says. Copy it again."
+TRUNCATED = "The file is truncated or damaged: it has fewer voxels than its header says. Copy it again."
 # ITK does notice a short NRRD, but only after taking all the memory that its header claims.
 _BEST_COMPRESSION = {".vtk": 1, ".gipl": 1, ".mrc": 1, ".nrrd": 1100}
-_NIFTI_FLOATS = {"16": "f4", "64": "f8"}
-_NIFTI_HEADER_BYTES = 348
-_BLOCK_BYTES = 2**22
+_ARCHIVES = (".7z", ".rar", ".iso", ".tar", ".tgz", ".tar.gz", ".bz2", ".xz")
+_VOXEL_FILES = (".raw", ".zraw", ".raw.gz", ".img", ".img.gz")
+_LONGEST_HEADER_BYTES = 2**16
 
 
 def itk_name(path: Path) -> str:
-    """SimpleITK opens a name as UTF-8, whatever the locale."""
+    """Return the name by which ITK can open a path. SimpleITK passes it on as UTF-8, whatever the locale."""
     try:
-        return os.fsencode(path).decode("utf-8")
+        name = os.fsencode(path).decode("utf-8")
     except UnicodeError:
         raise InputError("The path is not UTF-8, so ITK cannot open it. Rename the file or its folder.") from None
+    if sys.platform == "win32" and not name.isascii():
+        # Windows reads those bytes in its legacy code page unless told otherwise: see SimpleITK's FAQ.
+        # LC_CTYPE leaves the spelling of numbers and dates alone.
+        try:
+            locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+        except locale.Error:
+            raise InputError(
+                "On this Windows, ITK cannot open a path with letters beyond ASCII. Rename the file or its folder."
+            ) from None
+    return name
+
+
+def explain_unreadable(path: Path) -> None:
+    """Raise InputError if a file could not be read because it is an archive, or only the voxels of a pair of files."""
+    name = path.name.lower()
+    if header := _header_of(path):
+        raise InputError(f"This file holds only the voxels. Give its header, {header.name}.")
+    if name.endswith(_VOXEL_FILES):
+        raise InputError("This file holds only the voxels, and its header (.mhd, .nhdr or .hdr) is not beside it.")
+    if name.endswith(_ARCHIVES):
+        raise InputError("This is an archive, and only a ZIP of DICOM is read as it is. Unpack it first.")
+
+
+def _header_of(path: Path) -> Path | None:
+    """Find the MetaImage or NRRD header beside a file that names it as its data."""
+    name = re.escape(os.fsencode(path.name))
+    mention = re.compile(rb"(?im)^(ElementDataFile|data ?file)\s*[=:]\s*(\./)?%s\s*$" % name)
+    for header in sorted(path.parent.iterdir()):
+        if header.suffix.lower() in (".mhd", ".nhdr") and header.is_file():
+            with header.open("rb") as file:
+                if mention.search(file.read(_LONGEST_HEADER_BYTES)):
+                    return header
+    return None
 
 
 def check_file(path: Path, reader: sitk.ImageFileReader) -> None:
     """`reader` has read the header of `path`, and no more."""
-    header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
     voxels = math.prod(reader.GetSize())
     voxel_bytes = sitk.Image([1, 1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     image_io = reader.GetImageIOFromFileName(reader.GetFileName())
-    is_bare_nrrd = image_io == "NrrdImageIO" and "NRRD_space" not in header and set(reader.GetSpacing()) == {1}
+    has_space = reader.HasMetaDataKey("NRRD_space") or set(reader.GetSpacing()) != {1}
+    is_bare_nrrd = image_io == "NrrdImageIO" and not has_space
     if is_bare_nrrd or image_io in ("TIFFImageIO", "LSMImageIO"):
-        raise InputError(_NO_GEOMETRY)
-    if image_io == "NiftiImageIO":
-        _check_nifti_axes(header)
-        _check_nifti_voxels(path, header, voxels)
-    elif image_io == "MetaImageIO":
+        raise InputError(NO_GEOMETRY)
+    if image_io == "NiftiImageIO":  # one that nifti.py could not open, and so has not checked
+        raise InputError("The file with its voxels is missing, or it is a kind of NIfTI that is not read here.")
+    if image_io == "MetaImageIO":
         _check_metaimage_length(path, voxels * voxel_bytes)
     elif path.stat().st_size * _BEST_COMPRESSION.get(path.suffix.lower(), math.inf) < voxels * voxel_bytes:
-        raise InputError(_TRUNCATED)
+        raise InputError(TRUNCATED)
 
 
 def _check_metaimage_length(path: Path, raw_bytes: int) -> None:
@@ -68,49 +98,4 @@ def _check_metaimage_length(path: Path, raw_bytes: int) -> None:
     is_raw = header.get(b"CompressedData", b"False").lower() == b"false"
     needed = raw_bytes if is_raw else int(stated) if stated.isdigit() else 0
     if data.is_file() and data.stat().st_size < start + needed:
-        raise InputError(_TRUNCATED)
-
-
-def _check_nifti_axes(header: dict[str, str]) -> None:
-    """ITK takes a missing orientation for LPS, and passes over a sheared sform in favour of the qform."""
-    if header.get("sform_code", "0") != "0":
-        axes = np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float)
-        products = axes.T @ axes
-        if (np.abs(np.triu(products, 1)) > 0.005 * np.sqrt(np.outer(products.diagonal(), products.diagonal()))).any():
-            raise InputError(SHEARED)
-    elif header.get("qform_code", "0") == "0":
-        raise InputError(_NO_GEOMETRY)
-
-
-def _check_nifti_voxels(path: Path, header: dict[str, str], voxels: int) -> None:
-    """ITK fills what a short file lacks with 0, and turns NaN into 0. In a lung, 0 HU looks like a nodule."""
-    if not path.name.lower().endswith((".nii", ".nii.gz")):
-        pair = [path.with_name(path.name.removesuffix(".gz")).with_suffix(suffix) for suffix in (".img", ".img.gz")]
-        path = next((file for file in pair if file.exists()), path)
-    start = int(float(header["vox_offset"]))
-    left = voxels * int(header["bitpix"]) // 8
-    floats = _NIFTI_FLOATS.get(header["datatype"])
-    if not floats and _stated_bytes(path) == (start + left) % 2**32:
-        return
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            order = ">" if file.read(4) == _NIFTI_HEADER_BYTES.to_bytes(4, "big") else "<"
-            file.seek(start)
-            while left > 0:
-                block = file.read(min(left, _BLOCK_BYTES))
-                if len(block) < min(left, _BLOCK_BYTES):
-                    raise InputError(_TRUNCATED)
-                if floats and not np.isfinite(np.frombuffer(block, order + floats)).all():
-                    raise InputError(NOT_FINITE)
-                left -= len(block)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(_TRUNCATED) from None
-
-
-def _stated_bytes(path: Path) -> int:
-    """The length of a file's content. A whole gzip file ends with it, which saves unpacking it twice."""
-    if path.suffix.lower() != ".gz":
-        return path.stat().st_size
-    with path.open("rb") as file:
-        file.seek(-4, os.SEEK_END)
-        return int.from_bytes(file.read(), "little")
+        raise InputError(TRUNCATED)

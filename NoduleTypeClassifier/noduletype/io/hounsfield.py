@@ -8,109 +8,90 @@ import numpy as np
 
 from ..errors import InputError
 from ..scan import Scan
+from .clipping import HIGHEST_FLOOR_HU, commonest, harmful_clip
+from .grid import MIN_SLICES, check_grid, check_shape
 
-MIN_SLICES = 3
-MAX_VOXELS = 2**31  # 1024×1024×2048
-VOXEL_RANGE_MM = (0.02, 12.0)
+__all__ = ["MIN_SLICES", "NOT_FINITE", "check_ct", "check_shape"]
+
 NOT_FINITE = "The scan has NaN or infinite values. Use the original CT."
-_SAMPLES_PER_AXIS = 32
-_PADDING_BELOW_HU = -900
+_SAMPLES_PER_AXIS = 64  # all of a 50 mm crop, where a clip may show only in the few voxels of a calcification
+_BELOW_AIR_HU = -1300  # noise does not take air this low
+_FAT_HU = (-400, -30)  # all below it is lung or air
+_SOFT_TISSUE_HU = (-150, 500)  # from fat to blood with contrast
+_OFFSET_TISSUE_HU = 870  # fat and all that is denser lie above this once 1024 is added
+_MOST_BONE = 0.3  # the share of a crop beside the spine
+_LEAST_NOISE_HU = 3  # no CT varies less; a normalised image does
+_TRACE, _MUCH = 0.005, 0.05  # shares of the voxels: more than noise explains, and more than the rim of padding does
 
 
 def check_ct(scan: Scan) -> None:
-    """Raise InputError, naming the likely cause, unless this is a 3D CT in HU. Reads a fixed number of voxels."""
-    _check_grid(scan)
-    picks = [np.linspace(0, n - 1, min(n, _SAMPLES_PER_AXIS)).round().astype(int) for n in scan.hu_kji.shape]
-    sample = scan.hu_kji[np.ix_(*picks)].ravel().astype(float)
+    """Raise InputError, naming the likely cause, unless this is a 3D CT in HU. Reads a bounded number of voxels."""
+    check_grid(scan)
+    steps = tuple(slice(None, None, math.ceil(size / _SAMPLES_PER_AXIS)) for size in scan.hu_kji.shape)
+    sample = scan.hu_kji[steps].astype(np.float32)
     if not np.isfinite(sample).all():
         raise InputError(NOT_FINITE)
-    if cause := (_likely_cause if scan.hu_kji.itemsize == 1 else _why_not_hu)(sample):
+    values = _without_padding(sample[::2, ::2, ::2] if sample.size > 48**3 else sample)  # shares need fewer
+    if _share(values, -np.inf, _BELOW_AIR_HU) > _MUCH:
+        cause = "much of it is far below air, as if 1024 had been subtracted twice or the values were scaled"
+    elif scan.hu_kji.itemsize > 1 and (_has_lung(values) or _is_tissue(values)):
+        cause = harmful_clip(sample[sample > _BELOW_AIR_HU])
+    else:
+        cause = _likely_cause(values)
+    if cause:
         raise InputError(
             f"The scan is not in Hounsfield units: {cause} (values from {sample.min():.4g} to {sample.max():.4g}; "
-            "air should be near -1000). Use the original CT."
+            "air should be near -1000, and bone above 400). Use the original CT."
         )
 
 
-def check_shape(size: tuple[int, ...], components: int = 1) -> None:
-    """Refuse colour, 2D, 4D, single slices and sizes over the limit, which a file's header already tells."""
-    spelled = "×".join(map(str, size))
-    if components > 1:
-        raise InputError(f"The image has {components} values in each voxel: it is in colour or 4D, not one CT volume.")
-    if len(size) > 3:
-        raise InputError(f"The image is {len(size)}D ({spelled}). Save the one 3D volume that you want.")
-    if len(size) < 3 or min(size) < MIN_SLICES:
-        what = "2D" if len(size) < 3 else "a single slice" if min(size) <= 1 else "only two slices"
-        raise InputError(f"The image is {what} ({spelled}). Give the whole 3D scan.")
-    if math.prod(size) > MAX_VOXELS:
-        raise InputError(f"The image ({spelled}) is over the limit of {MAX_VOXELS:,} voxels. Crop it to the chest.")
+def _without_padding(sample: np.ndarray) -> np.ndarray:
+    """Keep the inscribed ball, since a scanner pads the corners, and drop any padding that reaches into it."""
+    k, j, i = np.ix_(*(np.linspace(-1, 1, size + 2)[1:-1] ** 2 for size in sample.shape))
+    values = sample[k + j + i < 0.9]
+    # Scanners pad with -2000 or less, and compression scatters that. Higher up, lung less 1024 would be lost with it.
+    padding_hu, _ = commonest(values[values < _BELOW_AIR_HU])
+    is_padding = np.abs(values - padding_hu) <= (100 if padding_hu < -1950 else 0)
+    # Flat air counts as air only around plain soft tissue, because padding of -2000 plus 1024 looks the same.
+    is_flat_air = values == commonest(values[~is_padding & (values < HIGHEST_FLOOR_HU)])[0]
+    if _share(values[~is_padding & ~is_flat_air], -120, 120) < 0.8:
+        is_padding |= is_flat_air
+    return values if is_padding.all() else values[~is_padding]
 
 
-def _check_grid(scan: Scan) -> None:
-    check_shape(scan.hu_kji.shape[::-1])
-    if scan.hu_kji.dtype.kind not in "biuf":
-        raise InputError(f"The image holds {scan.hu_kji.dtype} values, not Hounsfield units.")
-    axes = scan.ijk_to_lps[:3, :3]
-    voxel_mm = np.linalg.norm(axes, axis=0)
-    if not ((voxel_mm >= VOXEL_RANGE_MM[0]) & (voxel_mm <= VOXEL_RANGE_MM[1])).all():
-        spelled = "×".join(f"{mm:.3g}" for mm in voxel_mm)
-        raise InputError(f"The voxels measure {spelled} mm, which no chest CT has. Is the spacing in another unit?")
-    if not np.isfinite(scan.ijk_to_lps).all() or abs(np.linalg.det(axes / voxel_mm)) < 0.1:
-        raise InputError("The scan's position or axes are damaged: they do not span a volume.")
-
-
-def _why_not_hu(sample: np.ndarray) -> str:
-    # Padding is one very low value, many times over. It is no evidence of air: -2000 offset by 1024 is -976.
-    levels, counts = np.unique(sample, return_counts=True)
-    padding = levels[(levels < _PADDING_BELOW_HU) & (counts > 0.02 * sample.size)]
-    values = sample[~np.isin(sample, padding)]
-    if _share(values, -np.inf, -1300) > 0.15:
-        return "much of it is far below air, as if 1024 had been subtracted twice or the values were scaled"
-    has_air = _share(values, -1300, -400) > 0.005 and _share(values, 870, np.inf) < 0.3
-    is_flat_air = _share(padding, -1100, -900) > 0 and (values.size == 0 or _share(values, -120, 120) > 0.8)
-    if has_air or is_flat_air or (values.size and _is_tissue(values)):
-        return ""
-    return _likely_cause(values if values.size else sample)
+def _has_lung(values: np.ndarray) -> bool:
+    """Whether there is lung or air, and no more bone than a chest has. Offset or stretched tissue looks like bone."""
+    most_bone = min(_share(values, *_SOFT_TISSUE_HU) + _MUCH, _MOST_BONE)
+    return _share(values, -np.inf, _FAT_HU[0]) > _TRACE and _share(values, _SOFT_TISSUE_HU[1], np.inf) < most_bone
 
 
 def _is_tissue(values: np.ndarray) -> bool:
-    """Whether a crop with no air is fat, muscle, blood and bone."""
-    low, median, high = np.percentile(values, [0, 50, 100])
-    is_cut_off = np.mean(values == low) > 0.05 or _share(values, -3, 3) > 0.3
-    if is_cut_off or not -150 < median < 500 or values.std() < 3 or _has_offset_peak(values):
+    """Whether a crop with no lung is fat, muscle, blood and bone."""
+    if not _SOFT_TISSUE_HU[0] < np.median(values) < _SOFT_TISSUE_HU[1] or values.std() < _LEAST_NOISE_HU:
         return False
-    if low < -3:  # only CT goes below zero; without fat, though, this could be noisy offset lung with its vessels
-        return _share(values, -400, -30) > 0.005 or median < 110 or high < 870
-    # Rescaled lung has a long bright tail or a second peak. One organ has neither, and a heart with contrast is bright.
+    if _share(values, *_FAT_HU) > _TRACE:  # MR, PET and rescaled CT do not go below zero
+        # Bone thins out towards higher values, where offset tissue has its peak.
+        return _share(values, _OFFSET_TISSUE_HU, np.inf) < _TRACE + _share(
+            values, _SOFT_TISSUE_HU[1], _OFFSET_TISSUE_HU
+        )
+    # Without fat it is one organ, which is one narrow peak. Rescaled lung has a long bright tail or a second peak.
     z_scores = (values - values.mean()) / values.std()
-    skew, kurtosis = np.mean(z_scores**3), np.mean(z_scores**4)
-    is_one_organ = median > 25 and values.std() < 30 and kurtosis - skew**2 > 2 and skew > -1
-    is_heart = median > 180 and low > 25 and high > 255
-    return bool(high < 870 and skew < 1.3 and (is_one_organ or is_heart))
-
-
-def _has_offset_peak(values: np.ndarray) -> bool:
-    """Soft tissue makes a peak at 1024 higher than it should be. Bone only ever tails off."""
-    return _share(values, 900, 1150) > 0.003 + 1.5 * _share(values, 650, 900)
+    skew, kurtosis = np.mean(z_scores**3), np.mean(z_scores**4)  # 0 and 3 for noise around one value
+    is_one_peak = abs(skew) < 1 and kurtosis - skew**2 > 2 and values.std() < 30 and values.mean() > 25
+    return bool(values.max() < _OFFSET_TISSUE_HU and (is_one_peak or values.min() < -_LEAST_NOISE_HU))
 
 
 def _likely_cause(values: np.ndarray) -> str:
-    low, high = values.min(), values.max()
-    if low == high:
+    if values.min() == values.max():
         return "it holds one value throughout"
-    if low >= 0 and (values == values.round()).all() and np.unique(values).size <= 16:
-        return "it has so few different values that it looks like a label map"
-    if low >= -1.01 and high <= 1.01:
-        return "it looks normalised to 0-1 or ±1"
-    if low < 0 and values.std() < 5:
+    if values.min() >= 0 and values.max() <= 255:
+        return "it looks scaled to 0-1 or 0-255, or is a label map, MR or PET"
+    if values.std() < _LEAST_NOISE_HU:
         return "it looks z-scored or otherwise normalised"
-    if low >= 0 and high <= 255:
-        return "it looks scaled to 0-255, or is a label map, MR or PET"
-    if low < -20 and high < 870 and np.mean(values == low) > 0.05:
+    if values.min() < _FAT_HU[1] and values.max() < _OFFSET_TISSUE_HU:
         return "it looks cut to a display window"
-    if _has_offset_peak(values) or (870 < high < 5200 and 40 < np.median(values) < 500):
-        return "it looks offset by 1024, as if the rescale intercept had not been applied, or is MR or PET"
-    return "it looks like MR or PET, or is offset by 1024"
+    return "it looks offset by 1024, as if the rescale intercept had not been applied, or is rescaled, MR or PET"
 
 
 def _share(values: np.ndarray, low: float, high: float) -> float:
-    return float(np.mean((values >= low) & (values <= high))) if values.size else 0.0
+    return np.count_nonzero((values >= low) & (values <= high)) / max(values.size, 1)

@@ -10,9 +10,11 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..scan import Scan
-from .dicom import is_dicom, read_dicom
-from .formats import SHEARED, check_file, itk_name
-from .hounsfield import check_ct, check_shape
+from .dicom import is_dicom, is_zip, read_dicom
+from .formats import check_file, explain_unreadable, itk_name
+from .grid import check_shape
+from .hounsfield import check_ct
+from .nifti import NiftiFile, open_nifti
 from .output import whole_file
 from .values import parse_number
 
@@ -20,15 +22,16 @@ _THICKNESS_KEY = "noduletype_thickness_mm"
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Scan:
-    """Read a DICOM folder, or a file that SimpleITK reads, and check that it is a 3D CT in Hounsfield units.
+    """Read a scan, and check that it is a 3D CT in Hounsfield units.
 
-    `series` picks one of several in a DICOM folder, by number, description or UID.
+    `path` is DICOM (a folder, a ZIP, a DICOMDIR or a multi-frame file) or a file that SimpleITK reads.
+    `series` picks one of several DICOM series, by number, description or UID.
     """
     path = Path(path)
     try:
         if not path.exists():
             raise InputError("There is no such file or folder.")
-        scan = read_dicom(path, series) if path.is_dir() or is_dicom(path) else read_image(path)
+        scan = read_dicom(path, series) if _holds_dicom(path) else read_image(path)
         check_ct(scan)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -59,7 +62,18 @@ def write_scan(path: Path | str, scan: Scan, inputs: Iterable[Path | str] = (), 
 
 
 def checked_reader(path: Path) -> sitk.ImageFileReader:
-    """A reader of a file other than DICOM. InputError for what ITK, and so Slicer too, would read wrongly."""
+    """Return a reader of a file other than DICOM. InputError for what ITK, and so Slicer too, would read wrongly."""
+    return _checked_reader(path, open_nifti(path))
+
+
+def _holds_dicom(path: Path) -> bool:
+    # Bare voxels can start with the same bytes as a DICOM file without a marker.
+    return path.is_dir() or is_zip(path) or (is_dicom(path) and path.suffix.lower() not in (".raw", ".zraw"))
+
+
+def _checked_reader(path: Path, nifti: NiftiFile | None) -> sitk.ImageFileReader:
+    if nifti:
+        nifti.check_voxels()
     reader = sitk.ImageFileReader()
     reader.SetFileName(itk_name(path))
     try:
@@ -69,18 +83,26 @@ def checked_reader(path: Path) -> sitk.ImageFileReader:
             reader.SetExtractSize([*size[:3], *[0] * len(size[3:])])
             size = size[:3]
         check_shape(size, reader.GetNumberOfComponents())
-        check_file(path, reader)
+        if not nifti:
+            check_file(path, reader)
     except RuntimeError as error:
+        explain_unreadable(path)
         raise _unreadable(_reason(error)) from None
     return reader
 
 
 def read_image(path: Path) -> Scan:
-    """Any 3D image file, such as an outline, without the check for Hounsfield units."""
+    """Read any 3D image file, such as an outline, without the check for Hounsfield units."""
+    nifti = open_nifti(path)
+    # ITK unpacks faster. But floats have to be searched for NaN here anyway, so they are read in the same pass.
+    if nifti and (not nifti.itk_can_read or nifti.dtype.kind == "f"):
+        return Scan(nifti.read_voxels(), nifti.ijk_to_lps)
     try:
-        image = checked_reader(path).Execute()
+        image = _checked_reader(path, nifti).Execute()
     except RuntimeError as error:
         raise _unreadable(_reason(error)) from None
+    if nifti:
+        return Scan(np.asarray(_Voxels(image)), nifti.ijk_to_lps)
     ijk_to_lps = np.eye(4)
     ijk_to_lps[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     ijk_to_lps[:3, 3] = image.GetOrigin()
@@ -99,8 +121,6 @@ class _Voxels:
 def _unreadable(reason: str) -> Exception:
     if "allocate" in reason or "bad_alloc" in reason:
         return MemoryError()
-    if "orthonormal" in reason:
-        return InputError(SHEARED)
     if "No such file" in reason or reason.endswith("Success"):  # ITK quotes a stale errno
         return InputError("The file is truncated or damaged, or the file with its voxels is missing.")
     return InputError(f"The file is truncated, damaged or not an image ({reason}).")

@@ -1,7 +1,12 @@
 """DICOM as hospitals export it, made from a synthetic series and from small crops of the two real ones."""
 
 import copy
+import datetime
+import os
 import random
+import sys
+import tempfile
+import zipfile
 
 import numpy as np
 import pydicom
@@ -14,7 +19,10 @@ from pydicom.encaps import encapsulate
 
 from noduletype import InputError, read_scan
 from noduletype.geometry import apply
+from noduletype.io.dicom import check_image_kind, files, pixels
+from noduletype.io.images import write_scan
 from noduletype.io.patient import age_and_sex
+from noduletype.source import ScanSource, source_from_headers
 
 SLICES = 10
 
@@ -356,3 +364,224 @@ def test_a_damaged_header_gives_a_scan_or_a_refusal(fuzzed_folder, damage):
     except InputError:
         return
     assert scan.hu_kji.shape == (3, 40, 48)
+
+
+@pytest.fixture
+def plain():
+    return list(synthetic_slices())
+
+
+def another_series(slices, number, **attributes):
+    return changed(slices, SeriesInstanceUID=f"1.2.3.{number}", SeriesNumber=number, **attributes)
+
+
+UNUSABLE = [
+    ({"ImageType": ["DERIVED", "PRIMARY", "AXIAL", "CT_SOM5 MIP"]}, r"\(MIP\)"),
+    ({"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "MIP"]}, r"\(MIP\)"),
+    ({"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "MIN IP"]}, "MinIP"),
+    ({"ImageType": ["DERIVED", "PRIMARY", "VOLUME", "MAXIMUM"]}, "projections"),
+    ({"VolumeBasedCalculationTechnique": "MAX_IP"}, r"\(MIP\)"),
+    ({"SeriesDescription": "Lung AxMIP10"}, r"\(MIP\)"),
+    ({"SeriesDescription": "minip 8/4", "ImageType": ["ORIGINAL", "PRIMARY"], "SliceThickness": 8}, "MinIP"),
+    ({"SeriesDescription": "4D Ave-IP"}, "average intensity"),
+    ({"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "AVERAGE"], "SliceThickness": 10}, "10 mm slabs"),
+    ({"ImageType": ["DERIVED", "PRIMARY", "AXIAL", "MAT_SPECIFIC"], "RescaleType": "US"}, "material maps"),
+    ({"RescaleType": "MGML"}, "RescaleType is MGML"),
+    ({"RescaleType": "Z_EFF"}, "not in Hounsfield units"),
+]
+
+
+@pytest.mark.parametrize(("attributes", "cause"), UNUSABLE)
+def test_projections_and_maps_are_refused_alone_and_passed_over_beside_a_ct(plain, attributes, cause, tmp_path):
+    other = another_series(plain, 9, **attributes)
+    for header in (other[0], attributes):
+        with pytest.raises(InputError, match=cause):
+            check_image_kind(header)
+    with pytest.raises(InputError, match=cause):
+        read_scan(save(other, tmp_path, "other"))
+    assert read_scan(save(plain, tmp_path)).source.series_number == 2
+    with pytest.raises(InputError, match=f"Series '9' holds only .*{cause}"):
+        read_scan(tmp_path, "9")
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"ImageType": ["ORIGINAL", "PRIMARY", "AXIAL"], "SeriesDescription": "Thorax 1 mm + MIP", "SliceThickness": 1},
+        {"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "AVERAGE"]},
+        {"SeriesDescription": "Maximum inspiration"},
+        {"RescaleType": "HU"},
+        {"RescaleType": "US"},
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage},
+    ],
+)
+def test_ordinary_slices_are_not_taken_for_projections_or_maps(plain, attributes, tmp_path):
+    assert_reads_as(read_scan(save(changed(plain, **attributes), tmp_path)), plain)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"ImagePositionPatient": [0, 0, 0]},
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage},
+        {"ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]},
+        {"PixelSpacing": None},
+    ],
+)
+def test_summary_images_are_no_choice(plain, attributes, tmp_path):
+    assert_reads_as(read_scan(save(plain + another_series(plain[:4], 401, **attributes), tmp_path)), plain)
+
+
+@pytest.mark.parametrize(("values", "limit"), [([4095], None), ([1024], None), ([30000], None), ([4000, 4050], 4095)])
+def test_declared_padding_becomes_air_and_tissue_of_that_value_stays(plain, values, limit, tmp_path):
+    for item in plain:
+        stored = pixels_of(item).copy()
+        stored[:, :6], stored[:, -6:], stored[20, 20] = values[0], values[-1], 1024
+        set_pixels(item, stored)
+        item.add_new("PixelPaddingValue", "US", values[0])
+        if limit:
+            item.add_new("PixelPaddingRangeLimit", "US", limit)
+    hu = read_scan(save(plain, tmp_path)).hu_kji
+    assert (hu[:, :, :6] == -1024).all() and (hu[:, :, -6:] == -1024).all()
+    np.testing.assert_array_equal(hu[:, :, 6:-6], [pixels_of(item)[:, 6:-6] - 1024 for item in plain])
+
+
+@pytest.mark.parametrize("end", ["00.dcm", "09.dcm"])
+def test_an_end_slice_cut_off_anywhere_is_refused(plain, end, tmp_path):
+    path = save(changed(plain, ImageType=["ORIGINAL", "PRIMARY"]), tmp_path) / end
+    content = path.read_bytes()
+    for damaged in [content[:size] for size in range(0, 700, 7)] + [bytes(len(content))]:
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=f"{end} is truncated or damaged"):
+            read_scan(tmp_path)
+
+
+def test_a_damaged_file_of_another_series_does_no_harm(plain, tmp_path):
+    save(plain + another_series(plain[:1], 5, ImagePositionPatient=None), tmp_path)
+    (save(another_series(plain[:1], 6), tmp_path / "other") / "00.dcm").write_bytes(b"")
+    assert_reads_as(read_scan(tmp_path), plain)
+
+
+@pytest.mark.parametrize("rounded", [[0.703, 0.703], [0.7, 0.7]])
+def test_end_slices_with_a_rounded_pixel_spacing_are_kept(plain, rounded, tmp_path):
+    plain = changed(plain, PixelSpacing=[0.703125, 0.703125])
+    plain[0].PixelSpacing = plain[-1].PixelSpacing = rounded
+    scan = read_scan(save(plain, tmp_path))
+    assert (len(scan.hu_kji), scan.ijk_to_lps[0, 0]) == (SLICES, 0.703125)
+
+
+def test_an_end_slice_with_another_pixel_spacing_is_not_dropped_in_silence(plain, tmp_path):
+    plain[-1].PixelSpacing = [0.8, 0.9]
+    with pytest.raises(InputError, match=r"09\.dcm continues this series"):
+        read_scan(save(plain, tmp_path))
+
+
+@pytest.mark.parametrize("overlap", [1, 2, 5, 8])
+def test_overlapping_acquisitions_are_one_volume(plain, overlap, tmp_path):
+    start = (SLICES - overlap) // 2
+    first = changed(plain[: start + overlap], AcquisitionNumber=1)
+    second = changed(plain[start:], AcquisitionNumber=2, RescaleIntercept=-1000)
+    save(second + first, tmp_path)
+    assert_reads_as(read_scan(tmp_path), first + second[overlap:])
+    assert_reads_as(read_scan(tmp_path, "2-2"), second)
+
+
+def test_choices_are_listed_earliest_first_and_patients_are_told_apart_unnamed(plain, tmp_path):
+    save(another_series(plain, 1, StudyDate="20240301", PatientID="X17", PatientName="DOE^JO^^"), tmp_path, "a")
+    save(another_series(plain, 2, StudyDate="20210630", PatientID="X17", PatientName="Doe^Jo"), tmp_path, "b")
+    with pytest.raises(InputError, match=r"series\. Choose.*: 2 \(.*\) on 2021-06-30; 1 \(.*\) on 2024-03-01\.$"):
+        read_scan(tmp_path)
+    save(another_series(plain, 3, PatientID="Y42", PatientName="Roe"), tmp_path, "c")
+    with pytest.raises(InputError, match=r"2 different patients.*01 of patient 1; 3 \(.*\) of patient 2") as refusal:
+        read_scan(tmp_path)
+    assert not any(word in str(refusal.value) for word in ("X17", "Y42", "Doe", "DOE", "Roe"))
+
+
+def test_a_dicomdir_stands_for_its_cd(plain, tmp_path):
+    save(plain, tmp_path / "DICOM" / "ST0")
+    (tmp_path / "DICOMDIR").write_bytes(bytes(128) + b"DICM")
+    assert_reads_as(read_scan(tmp_path / "DICOMDIR"), plain)
+
+
+def zipped(folder, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(folder.with_suffix(".zip"), "w", method) as archive:
+        archive.writestr("LICENSE", "CC BY")
+        archive.writestr("CD/DICOMDIR", bytes(128) + b"DICM")
+        for path in sorted(folder.iterdir()):
+            archive.write(path, f"CD/肺/{path.name}")
+            archive.writestr(f"__MACOSX/CD/肺/._{path.name}", b"\x00\x05\x16\x07")
+    return folder.with_suffix(".zip")
+
+
+@pytest.mark.parametrize("codec", [None, "JPEG"])
+def test_a_zip_is_read_without_unpacking(slices, codec, tmp_path, monkeypatch):
+    path = zipped(save(compress(copy.deepcopy(slices), codec, tmp_path) if codec else slices, tmp_path / "series"))
+    scratch, read_image, named_files = tmp_path / "scratch", sitk.ReadImage, []
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(sitk, "ReadImage", lambda *a, **k: named_files.extend(scratch.iterdir()) or read_image(*a, **k))
+    assert_reads_as(read_scan(path), slices)
+    assert not list(scratch.iterdir())
+    assert sys.platform != "linux" or not named_files  # what a kill would leave
+
+
+def test_pixels_that_a_killed_run_left_are_removed(plain, tmp_path, monkeypatch):
+    folder = save(compress(copy.deepcopy(plain), "JPEG", tmp_path), tmp_path / "series")
+    left, in_use = tmp_path / "noduletype-pixels-left", tmp_path / "noduletype-pixels-busy"
+    left.mkdir()
+    in_use.mkdir()
+    os.utime(left, (0, 0))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(sys, "platform", "darwin")
+    pixels._remove_stale_scratch.cache_clear()
+    assert_reads_as(read_scan(folder), plain)
+    assert list(tmp_path.glob("noduletype-pixels-*")) == [in_use]
+
+
+def test_a_zip_that_cannot_be_read_says_why(plain, tmp_path, monkeypatch):
+    path = zipped(save(plain, tmp_path / "series"), zipfile.ZIP_STORED)
+    content = path.read_bytes()
+    entry, pixel = content.index(b"PK\x01\x02"), content.index(plain[-1].PixelData) + 3000
+    causes = {
+        "ZIP is truncated": content[:-500],
+        "password": content[: entry + 8] + b"\x01" + content[entry + 9 :],
+        "packed by a method": content[: entry + 10] + b"\x09" + content[entry + 11 :],
+        "times its packed size": content[: entry + 27] + b"\x7f" + content[entry + 28 :],
+        r"09\.dcm is truncated or damaged": content[:pixel] + b"\xff\xff" + content[pixel + 2 :],
+    }
+    for cause, damaged in causes.items():
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=cause):
+            read_scan(path)
+    path.write_bytes(content)
+    for limit in ("MAX_FILES", "MAX_UNPACKED_GB"):
+        with monkeypatch.context() as patch:
+            patch.setattr(files, limit, 0)
+            with pytest.raises(InputError, match="ZIP is over the limit"):
+                read_scan(path)
+
+
+def test_a_scan_knows_its_source_and_keeps_it_to_itself(plain, tmp_path):
+    patient = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": "王^Félix", "PatientID": "X17"}
+    study = {"StudyDate": "20240301", "StudyInstanceUID": "1.2.9", "FrameOfReferenceUID": "1.2.8"}
+    plain = another_series(plain, 4, SeriesDescription="Lung", **patient, **study)
+    for k, item in enumerate(plain):
+        item.InstanceNumber = SLICES - k
+    scan = read_scan(save(plain[::-1] + plain[:1], tmp_path / "series"))
+    instances = tuple(item.SOPInstanceUID for item in plain), tuple(range(SLICES, 0, -1))
+    expected = ScanSource(
+        datetime.date(2024, 3, 1), "王^Félix", "X17", "1.2.9", "1.2.3.4", 4, "Lung", "1.2.8", *instances
+    )
+    assert scan.source == source_from_headers(plain) == expected
+    assert "X17" not in repr(scan) and "Félix" not in repr(scan)
+    write_scan(tmp_path / "scan.nrrd", scan)
+    assert read_scan(tmp_path / "scan.nrrd").source is None
+    assert not any(text in (tmp_path / "scan.nrrd").read_bytes() for text in (b"X17", b"1.2.9", b"20240301"))
+
+
+def test_what_a_source_cannot_know_is_none():
+    assert source_from_headers([]) == ScanSource()
+    header = {"StudyDate": "19000101", "SeriesDate": "2001.02.03", "SeriesNumber": "?", "PatientID": " "}
+    assert source_from_headers([header]) == ScanSource(
+        date=datetime.date(2001, 2, 3), instance_uids=(None,), instance_numbers=(None,)
+    )

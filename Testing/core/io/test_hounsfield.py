@@ -1,9 +1,11 @@
+import csv
 import tracemalloc
 
 import numpy as np
 import pytest
 
 from noduletype import InputError, Scan, read_scan
+from noduletype.io.clipping import HIGHEST_FLOOR_HU, LOWEST_CEILING_HU
 from noduletype.io.hounsfield import check_ct
 
 RNG = np.random.default_rng(0)
@@ -37,6 +39,15 @@ NOT_HU = {
     "0-1": (lambda hu: np.interp(hu, (-1000, 400), (0, 1)), "0-1"),
     "z-scored": (lambda hu: (hu - hu.mean()) / hu.std(), "z-scored"),
     "windowed": (lambda hu: hu.clip(-160, 240), "display window"),
+    "lung window": (lambda hu: hu.clip(-1350, 150), "above 150 HU, which hides calcium"),
+    "ceiling at 300": (lambda hu: hu.clip(-1000, 300), "above 300 HU"),
+    "floor at -500": (lambda hu: hu.clip(-500, 800), "below -500 HU, which hides ground glass"),
+    "floor at -850": (lambda hu: hu.clip(-850, None), "below -850 HU"),
+    "floor, then padded with air": (lambda hu: padded(hu.clip(-500, 800), -1024), "below -500 HU"),
+    "bone window": (lambda hu: hu.clip(-450, 1050), "below -450 HU"),
+    "lung window from 0": (lambda hu: hu.clip(-1350, 150) + 1350, "rescaled"),
+    "lung window through bytes": (lambda hu: (hu.clip(-1350, 150) / 5.88).round() * 5.88, "hides calcium"),
+    "doubled": (lambda hu: hu * 2, "scaled"),
     "MR": (lambda hu: abs(hu + 1000) * 0.4, "MR"),
     "PET in SUV": (lambda hu: abs(hu + 1000) / 200, "PET"),
     "PET in Bq/ml": (lambda hu: abs(hu + 1000) * 12, "PET"),
@@ -55,6 +66,50 @@ def test_what_is_not_hounsfield_units_is_refused_with_the_cause(hu, name):
 @pytest.mark.parametrize("padding", [-1024, -1500, -2000, -2048, -3024, -32768])
 def test_padding_is_not_refused(hu, padding):
     check(padded(hu, padding))
+
+
+@pytest.mark.parametrize(("padding", "noise_hu"), [(-3024, 15), (-2000, 40), (-1500, 15)])
+def test_padding_that_is_not_one_value_is_not_refused(hu, padding, noise_hu):
+    j, i = np.meshgrid(*(np.linspace(-1, 1, size) for size in hu.shape[1:]), indexing="ij")
+    check(np.where(np.hypot(i, j) > 1, np.random.default_rng(0).normal(padding, noise_hu, hu.shape), hu))
+
+
+@pytest.mark.parametrize("window", [(-1000, 400), (-1200, 600), (-950, 3071), (-1024, 1024)])
+def test_a_harmless_clip_is_not_refused(hu, window):
+    check(hu.clip(*window))
+
+
+@pytest.mark.parametrize("lung_hu", [-1000, -850])
+@pytest.mark.parametrize("edge_mm", [0.01, 2])
+def test_a_ball_drawn_without_noise_is_not_taken_for_a_clip(lung_hu, edge_mm):
+    distance_mm = np.linalg.norm(np.indices((40, 40, 40)) - 20, axis=0)
+    check(np.interp(distance_mm, (8, 8 + edge_mm), (30, lung_hu)))
+
+
+def real_nodules(shared, nodule_type):
+    with (shared / "data/nodules.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["type"] == nodule_type]
+    return [(read_scan(shared / "data" / row["image"]), [float(row[axis]) for axis in "xyz"]) for row in rows]
+
+
+def test_a_lung_window_is_refused_around_every_real_calcified_nodule(shared):
+    for scan, _ in real_nodules(shared, "calcified"):
+        with pytest.raises(InputError, match="hides calcium"):
+            check(scan.hu_kji.clip(-1350, 150))
+
+
+@pytest.mark.parametrize(("nodule_type", "harmful"), [("calcified", (-1350, 150)), ("non-solid", (-500, 800))])
+def test_the_tightest_accepted_clip_keeps_types_that_a_refused_one_changes(shared, analyzer, nodule_type, harmful):
+    def types(window):
+        findings = [analyzer.analyze(Scan(s.hu_kji.clip(*window), s.ijk_to_lps), point) for s, point in nodules]
+        return np.array(
+            [finding.is_nodule and np.argmax([*finding.probabilities.values()]) + 1 for finding in findings]
+        )
+
+    nodules = real_nodules(shared, nodule_type)[:8]
+    unclipped = types((-1024, 3071))
+    assert (types((HIGHEST_FLOOR_HU, LOWEST_CEILING_HU)) != unclipped).sum() <= 1
+    assert (types(harmful) != unclipped).sum() >= 4
 
 
 @pytest.mark.parametrize(("tissues", "noise_hu"), [([40], 8), ([60], 20), ([-100, 45], 15), ([45, 45, 45, 250], 15)])

@@ -1,13 +1,20 @@
 import gc
+import gzip
+import locale
 import struct
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from hypothesis import given
+from hypothesis import strategies as st
 
 from noduletype import InputError, Scan, read_scan
 from noduletype.geometry import apply, turn
-from noduletype.io.images import write_scan
+from noduletype.io.formats import itk_name
+from noduletype.io.images import checked_reader, write_scan
 
 RNG = np.random.default_rng(0)
 HU = (RNG.choice([-850, 40], (12, 14, 16)) + RNG.normal(0, 20, (12, 14, 16))).astype(np.int16)
@@ -141,3 +148,118 @@ def test_a_compressed_file_is_read_whole_or_refused(suffix, tmp_path):
     voxels.write_bytes(voxels.read_bytes()[:-100])
     with pytest.raises(InputError, match="truncated"):
         read_scan(path)
+
+
+CODES, QOFFSET_X, QUATERN_D, HANDEDNESS, PIXDIM_Z, SROW_Y_Z = 252, 268, 264, 76, 88, 304  # bytes into a NIfTI header
+
+
+@pytest.mark.parametrize(
+    ("codes", "offset", "value", "cause"),
+    [
+        ((1, 2), QOFFSET_X, 28, "qform and the sform place the scan 18.0 mm apart"),
+        ((1, 2), QUATERN_D, 0.5, "turn or mirror"),
+        ((2, 4), HANDEDNESS, -1, "turn or mirror"),
+        ((0, 2), PIXDIM_Z, 1, "sform has voxels of 0.7×0.8×2.5 mm, and pixdim of 0.7×0.8×1 mm"),
+        ((1, 1), PIXDIM_Z, 1, "pixdim"),
+        ((0, 1), PIXDIM_Z, 0, "pixdim"),
+        ((1, 0), PIXDIM_Z, 0, "how large its voxels are"),
+    ],
+)
+@pytest.mark.parametrize("read", [read_scan, checked_reader])
+@pytest.mark.parametrize("suffix", ["nii", "hdr"])
+def test_a_nifti_that_programs_place_differently_is_refused(suffix, read, codes, offset, value, cause, tmp_path):
+    path = tmp_path / f"scan.{suffix}"
+    write(path)
+    patch(path, CODES, "<2h", *codes)
+    patch(path, offset, "<f", value)
+    with pytest.raises(InputError, match=cause):
+        read(path)
+
+
+def test_a_stale_qform_gives_way_to_the_scanners_sform(tmp_path):
+    path = tmp_path / "scan.nii"
+    write(path)
+    expected = read_scan(path).ijk_to_lps
+    patch(path, QOFFSET_X, "<f", 28)
+    np.testing.assert_array_equal(read_scan(path).ijk_to_lps, expected)
+    np.testing.assert_allclose(checked_reader(path).GetOrigin(), expected[:3, 3])
+
+
+@given(
+    angles=st.tuples(*[st.sampled_from([0, np.pi / 2, np.pi]) | st.floats(-3, 3)] * 3),
+    mirror=st.sampled_from([1, -1]),
+    codes=st.sampled_from([(1, 0), (0, 2), (1, 1), (1, 2)]),
+)
+def test_a_sound_nifti_lies_where_it_was_written(tmp_path_factory, angles, mirror, codes):
+    path = tmp_path_factory.getbasetemp() / "turned.nii"
+    image = write(path)
+    direction = turn(0, angles[0]) @ turn(1, angles[1]) @ turn(2, angles[2]) * [1, 1, mirror]
+    image.SetDirection(direction.ravel())
+    sitk.WriteImage(image, str(path))
+    patch(path, CODES, "<2h", *codes)
+    corner_lps = apply(read_scan(path).ijk_to_lps, (15, 13, 11))
+    np.testing.assert_allclose(corner_lps, image.TransformIndexToPhysicalPoint((15, 13, 11)), atol=0.05)
+
+
+@pytest.mark.parametrize("codes", [(0, 2), (1, 1), (1, 2)])
+@pytest.mark.parametrize("skew", [1.2e-4, 2e-3, 6e-3])
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_nifti_a_hair_off_square_is_read_by_its_sform(is_packed, skew, codes, tmp_path):
+    path = tmp_path / "scan.nii"
+    write(path, (HU + 1024).astype(np.uint16))
+    patch(path, 112, "<2f", 1, -1024)  # scl_slope, scl_inter
+    expected = read_scan(path).ijk_to_lps
+    expected[1, 2] = -2.5 * skew
+    patch(path, CODES, "<2h", *codes)
+    patch(path, SROW_Y_Z, "<f", 2.5 * skew)
+    if is_packed:
+        content, path = path.read_bytes(), tmp_path / "scan.nii.gz"
+        path.write_bytes(gzip.compress(content))
+    scan = read_scan(path)
+    np.testing.assert_array_equal(scan.hu_kji, HU)
+    np.testing.assert_allclose(scan.ijk_to_lps, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+@pytest.mark.parametrize("suffix", ["mhd", "nhdr"])
+def test_the_voxel_half_of_a_pair_names_its_header(suffix, compress, tmp_path):
+    hu = HU.copy()
+    hu[0, 0, 0] = 8  # as DICOM without a marker starts
+    sitk.WriteImage(sitk.GetImageFromArray(hu), str(tmp_path / f"scan.{suffix}"), useCompression=compress)
+    header = (tmp_path / f"scan.{suffix}").rename(tmp_path / f"renamed.{suffix}")
+    (voxels,) = tmp_path.glob("scan.*")
+    with pytest.raises(InputError, match=f"Give its header, renamed.{suffix}"):
+        read_scan(voxels)
+    header.unlink()
+    with pytest.raises(InputError, match=r"its header .* is not beside it"):
+        read_scan(voxels)
+
+
+def test_either_half_of_a_nifti_pair_is_read(tmp_path):
+    write(tmp_path / "scan.hdr")
+    np.testing.assert_array_equal(read_scan(tmp_path / "scan.img").hu_kji, HU)
+    (tmp_path / "scan.hdr").rename(tmp_path / "other.hdr")
+    for name, cause in (("scan.img", "is not beside it"), ("other.hdr", "voxels is missing")):
+        with pytest.raises(InputError, match=cause):
+            read_scan(tmp_path / name)
+
+
+def test_another_archive_is_not_called_damaged(tmp_path):
+    (tmp_path / "scan.tar.gz").write_bytes(gzip.compress(bytes(1024)))
+    with pytest.raises(InputError, match="Unpack it first"):
+        read_scan(tmp_path / "scan.tar.gz")
+
+
+def test_windows_is_told_that_a_path_is_utf8(monkeypatch):
+    def refuse(*_):
+        raise locale.Error
+
+    plain, accented, calls = Path("plain.nii"), Path("Félix.nii"), []
+    with monkeypatch.context() as windows:
+        windows.setattr(sys, "platform", "win32")
+        windows.setattr(locale, "setlocale", lambda *arguments: calls.append(arguments))
+        assert [itk_name(plain), itk_name(accented)] == ["plain.nii", "Félix.nii"]
+        assert calls == [(locale.LC_CTYPE, ".UTF-8")]
+        windows.setattr(locale, "setlocale", refuse)
+        with pytest.raises(InputError, match="letters beyond ASCII"):
+            itk_name(accented)

@@ -10,15 +10,17 @@ import warnings
 from pathlib import Path
 
 from ...scan import Scan
+from .files import dicom_files, is_dicom, is_zip
+from .image_kind import check_image_kind
 from .series import choose_series
-from .slices import find_slices, is_dicom
+from .slices import read_headers
 from .volume import stack
 
-__all__ = ["is_dicom", "read_dicom"]
+__all__ = ["check_image_kind", "is_dicom", "is_zip", "read_dicom"]
 
 
 def read_dicom(path: Path, series: str | None = None) -> Scan:
-    """The one CT series in a folder, its sub-folders or a multi-frame file, or the one that `series` names."""
-    with warnings.catch_warnings():
+    """Read the only CT series, or the one that `series` names, from a folder, ZIP, DICOMDIR or multi-frame file."""
+    with warnings.catch_warnings(), dicom_files(path) as files:
         warnings.simplefilter("ignore")  # pydicom remarks on every breach of the standard, and can quote names
-        return stack(choose_series(find_slices(path), series))
+        return stack(choose_series(read_headers(files), series))

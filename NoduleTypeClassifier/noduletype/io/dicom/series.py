@@ -1,89 +1,130 @@
-"""Sorting slices into series, and choosing one."""
+"""Choosing one series, or telling the user what there is to choose from."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import datetime
+from collections import Counter
 
 import numpy as np
+import pydicom
 
 from ...errors import InputError
-from ..hounsfield import MIN_SLICES
-from .slices import Contents, Slice
+from ...source import header_text, source_from_headers
+from ..grid import MIN_SLICES
+from .slices import DicomContents, Slice
+from .stacks import SliceStack, find_stacks, require_whole
 
 _MOST_LISTED = 20
 
 
-def choose_series(contents: Contents, wanted: str | None) -> list[Slice]:
-    """The slices of the only CT volume, or of the one whose label, description or UID is `wanted`."""
-    stacks = [part for group in _parallel_groups(contents.slices) for part in _acquisitions(group)]
-    volumes = _labelled([slices for slices in stacks if len(slices) >= MIN_SLICES])
-    if not volumes:
+def choose_series(contents: DicomContents, wanted: str | None) -> list[Slice]:
+    """Return the slices of the only CT volume, or of the one whose label, description or UID is `wanted`."""
+    stacks = _labelled(find_stacks(contents.slices))
+    if not stacks:
         raise InputError(_why_no_volume(contents))
-    matches = list(volumes.values())
-    if wanted := (wanted or "").strip().casefold():
-        named = [slices for slices in matches if wanted in (slices[0].series_uid, slices[0].description.casefold())]
-        matches = [volumes[wanted]] if wanted in volumes else named
+    volumes = {label: stack.slices for label, stack in stacks.items()}
+    wanted = (wanted or "").strip().casefold()
+    if wanted:
+        matches = _named(stacks, wanted)
+    else:
+        matches = [slices for slices in volumes.values() if not _is_screen_capture(slices[0])] or list(volumes.values())
     if len(matches) == 1:
+        require_whole(matches[0], contents)
         return matches[0]
-    problem = f"There are {len(volumes)} CT series" if matches else f"There is no CT series '{wanted}'"
-    listed = [_summary(label, slices) for label, slices in volumes.items()]
-    raise InputError(
-        f"{problem}. Choose one by its number, with --series or a list's series column: "
-        f"{'; '.join(listed[:_MOST_LISTED])}{'; and more' if listed[_MOST_LISTED:] else ''}."
-    )
+
+    problem = f"There are {len(volumes)} CT series"
+    if not matches:
+        kind = next((item.kind for item in contents.skipped if wanted in _names(item.identity)), "")
+        problem = f"Series '{wanted}' holds only {kind}" if kind else f"There is no CT series '{wanted}'"
+    raise InputError(f"{problem}. {_choices(volumes)}")
 
 
-def _parallel_groups(slices: list[Slice]) -> list[list[Slice]]:
-    """One series can hold a reference image or reformats in other planes."""
-    by_series: dict[object, list[list[Slice]]] = defaultdict(list)
-    for item in slices:
-        groups = by_series[item.series_uid, item.series_number, item.shape]
-        for group in groups:
-            if np.abs(group[0].steps_lps - item.steps_lps).max() < 2e-4:
-                group.append(item)
-                break
-        else:
-            groups.append([item])
-    return [group for groups in by_series.values() for group in groups]
+def _labelled(stacks: list[SliceStack]) -> dict[str, SliceStack]:
+    """Label stacks by series number, with -1, -2, ... where a number is shared."""
 
+    def order(stack: SliceStack) -> tuple[str, str, str]:
+        first = stack.slices[0]
+        return _number(first.identity).zfill(12), header_text(first.identity, "SeriesInstanceUID"), first.acquisition
 
-def _acquisitions(slices: list[Slice]) -> list[list[Slice]]:
-    """Two passes over the same place are two volumes. Passes that follow on from each other are one."""
-    passes = defaultdict(list)
-    for item in slices:
-        passes[item.acquisition].append(item)
-    normal = np.cross(*slices[0].steps_lps)
-    heights = [[float(item.origin_lps @ normal) for item in part] for part in passes.values()]
-    spans = sorted((min(part), max(part)) for part in heights)
-    overlap = any(later[0] < earlier[1] for earlier, later in zip(spans, spans[1:]))
-    return list(passes.values()) if overlap else [slices]
-
-
-def _labelled(volumes: list[list[Slice]]) -> dict[str, list[Slice]]:
-    """By series number, with -1, -2, ... where a number is shared."""
-    volumes = sorted(volumes, key=lambda v: (v[0].series_number.zfill(12), v[0].series_uid, v[0].acquisition))
-    totals = Counter(slices[0].series_number for slices in volumes)
+    totals = Counter(_number(stack.slices[0].identity) for stack in stacks)
     seen: Counter[str] = Counter()
     labelled = {}
-    for slices in volumes:
-        number = slices[0].series_number
+    for stack in sorted(stacks, key=order):
+        number = _number(stack.slices[0].identity)
         seen[number] += 1
-        labelled[number if totals[number] == 1 else f"{number}-{seen[number]}"] = slices
+        labelled[number if totals[number] == 1 else f"{number}-{seen[number]}"] = stack
     return labelled
 
 
-def _summary(label: str, slices: list[Slice]) -> str:
-    plane = ("sagittal", "coronal", "axial")[np.abs(np.cross(*slices[0].steps_lps)).argmax()]
-    description = slices[0].description
-    return f"{label} ({description}{description and ', '}{len(slices)} {plane} slices)"
+def _named(stacks: dict[str, SliceStack], wanted: str) -> list[list[Slice]]:
+    if wanted in stacks:
+        return [stacks[wanted].slices]
+    for label, stack in stacks.items():
+        for index, slices in enumerate(sorted(stack.acquisitions, key=lambda part: part[0].acquisition), 1):
+            if wanted == f"{label}-{index}" and len(slices) >= MIN_SLICES:
+                return [slices]
+    return [stack.slices for stack in stacks.values() if wanted in _names(stack.slices[0].identity)]
 
 
-def _why_no_volume(contents: Contents) -> str:
-    if len(contents.slices) == 1:
-        return "This is a single slice. Give the folder that holds the whole series."
+def _number(identity: pydicom.Dataset) -> str:
+    return header_text(identity, "SeriesNumber") or "0"
+
+
+def _names(identity: pydicom.Dataset) -> list[str]:
+    keywords = ("SeriesNumber", "SeriesInstanceUID", "SeriesDescription")
+    return [header_text(identity, keyword).casefold() for keyword in keywords]
+
+
+def _is_screen_capture(item: Slice) -> bool:
+    """Converters also write whole scans in this class, so it only gives way to a series of another class."""
+    return header_text(item.identity, "SOPClassUID").startswith(pydicom.uid.SecondaryCaptureImageStorage)
+
+
+def _choices(volumes: dict[str, list[Slice]]) -> str:
+    """List the volumes, earliest first. Patients are numbered and never named, because messages end up in files."""
+    sources = {label: source_from_headers([slices[0].identity]) for label, slices in volumes.items()}
+
+    def time_of(label: str) -> tuple[datetime.date, str]:
+        return sources[label].date or datetime.date.max, header_text(volumes[label][0].identity, "StudyTime")
+
+    labels = sorted(volumes, key=time_of)
+    patient_of_label = {
+        label: (sources[label].patient_id, _name_letters(sources[label].patient_name)) for label in labels
+    }
+    patients = list(dict.fromkeys(patient_of_label.values()))
+    listed = []
+    for label in labels[:_MOST_LISTED]:
+        slices, source = volumes[label], sources[label]
+        plane = ("sagittal", "coronal", "axial")[np.abs(slices[0].normal_lps).argmax()]
+        facts = filter(None, [source.series_description, f"{len(slices)} {plane} slices"])
+        text = f"{label} ({', '.join(facts)})"
+        if source.date:
+            text += f" on {source.date}"
+        if len(patients) > 1:
+            text += f" of patient {patients.index(patient_of_label[label]) + 1}"
+        listed.append(text)
+    if len(labels) > _MOST_LISTED:
+        listed.append("and more")
+    choices = f"Choose one by its number, with --series or a list's series column: {'; '.join(listed)}."
+    if len(patients) > 1:
+        return f"The series are of {len(patients)} different patients, by name or ID. {choices}"
+    return choices
+
+
+def _name_letters(name: str | None) -> str:
+    """Make DOE^JOHN^^ and Doe^John one name."""
+    return "".join(filter(str.isalnum, name or "")).casefold()
+
+
+def _why_no_volume(contents: DicomContents) -> str:
     found = sorted(contents.passed_over)[:_MOST_LISTED]
+    if len(contents.slices) == 1 and not found:
+        return "This is a single slice. Give the folder that holds the whole series."
     if contents.slices:
-        found.insert(0, f"single slices, of which no {MIN_SLICES} share a series and a plane")
+        found.insert(0, f"single slices, of which no {MIN_SLICES} form a stack")
     if not found:
-        return "The folder has no DICOM files. For another format, give the file itself; unpack archives first."
+        return (
+            "There are no DICOM files in it. For another format, or a ZIP in a folder, give that file itself. "
+            "Unpack other archives, and a ZIP that holds anything but DICOM."
+        )
     return f"There is no CT volume, only {', '.join(found)}."

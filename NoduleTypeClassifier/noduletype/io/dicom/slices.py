@@ -1,136 +1,157 @@
-"""Finding the slices in a folder, from the files' headers alone."""
+"""Finding the slices among files, from their headers alone."""
 
 from __future__ import annotations
 
-import itertools
-import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom.tag import Tag
 
-from ...errors import InputError
+from ...source import SOURCE_KEYWORDS, header_text
+from .files import DicomFile, files_on_disk, has_dicom_start, is_dicom
+from .image_kind import functional_group, unusable_kind
 from .pixels import PlainPixels, plain_pixels
 
-MAX_FILES = 50_000
+__all__ = ["DicomContents", "SkippedFile", "Slice", "find_slices", "is_dicom", "read_headers"]
+
+_KEPT_KEYWORDS = (*SOURCE_KEYWORDS, "SpecificCharacterSet", "SOPClassUID", "ImageType", "StudyTime")
+_KEPT_TAGS = [Tag(keyword) for keyword in _KEPT_KEYWORDS]
 
 
 @dataclass(frozen=True, eq=False)
 class Slice:
     """A file, or one frame of a multi-frame file."""
 
-    path: Path
+    file: DicomFile
     frame: int
     plain: PlainPixels | None
-    series_uid: str
-    series_number: str
-    description: str
+    identity: pydicom.Dataset = field(repr=False)  # the few attributes that say whose and which image this is
     acquisition: str
     shape: tuple[int, int]  # rows, columns
     origin_lps: np.ndarray
     steps_lps: np.ndarray  # (2, 3): from one column to the next, and from one row to the next
     slope: float
     intercept: float
+    padding: tuple[int, int] | None  # the lowest and highest stored value that marks a pixel as outside the image
+
+    @property
+    def normal_lps(self) -> np.ndarray:
+        normal = np.cross(*self.steps_lps)
+        return normal / np.linalg.norm(normal)
 
 
 @dataclass(frozen=True)
-class Contents:
+class SkippedFile:
+    """A file that gave no slice."""
+
+    file: DicomFile
+    identity: pydicom.Dataset = field(repr=False)  # as far as it could be read
+    kind: str  # completes "there is no CT volume, only ..."; empty if the file is not DICOM
+    may_be_damaged: bool  # False for a sound image of another kind
+
+
+@dataclass(frozen=True)
+class DicomContents:
     slices: list[Slice]
-    passed_over: set[str]  # what the other DICOM files are
+    skipped: list[SkippedFile]
+
+    @property
+    def passed_over(self) -> set[str]:
+        """What the other DICOM files are."""
+        return {item.kind for item in self.skipped if item.kind}
 
 
-class _NotASliceError(Exception):
-    """Its text completes "the folder holds ..."."""
+class _IncompleteHeaderError(Exception):
+    """Its text completes "there is no CT volume, only ..."."""
 
 
-def is_dicom(path: Path) -> bool:
-    """By the file's first bytes: the standard's marker or, in old exports, a first tag in group 2 or 8."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(132)
-    return start[128:] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00")
+def find_slices(path: Path) -> DicomContents:
+    """Find the slices in a file or folder on disk."""
+    return read_headers(files_on_disk(path))
 
 
-def find_slices(path: Path) -> Contents:
-    files = list(itertools.islice(_files_in(path), MAX_FILES + 1)) if path.is_dir() else [path]
-    if len(files) > MAX_FILES:
-        raise InputError(f"The folder is over the limit of {MAX_FILES:,} files. Give the folder of one scan.")
-    contents = Contents([], set())
-    for file in sorted(files):
-        try:
-            if is_dicom(file):
-                contents.slices.extend(_slices_of(file))
-        except _NotASliceError as reason:
-            contents.passed_over.add(str(reason))
-        except Exception:  # pydicom raises many kinds; if the file was a slice, the gap that it leaves is refused
-            contents.passed_over.add(f"a damaged or unreadable file ({file.name})")
+def read_headers(files: list[DicomFile]) -> DicomContents:
+    """Sort files into CT slices and the rest."""
+    contents = DicomContents([], [])
+    for file in files:
+        found = _read_header(file)
+        if isinstance(found, SkippedFile):
+            contents.skipped.append(found)
+        else:
+            contents.slices.extend(found)
     return contents
 
 
-def frame_attribute(header: pydicom.Dataset, frame: int, group: str, keyword: str) -> Any:
-    """An attribute from the frame's own functional group, the shared one, or the top level. None if absent."""
-    for holder, index in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
-        if (groups := header.get(holder)) and (items := groups[index].get(group)) and keyword in items[0]:
-            return items[0].get(keyword)
-    return header.get(keyword)
+def _read_header(file: DicomFile) -> list[Slice] | SkippedFile:
+    identity = pydicom.Dataset()
+    try:
+        with file.open() as stream:
+            if not has_dicom_start(stream):
+                return SkippedFile(file, identity, "", may_be_damaged=True)
+            header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+            identity = _identity(header)
+            if "Rows" not in header:
+                raise _IncompleteHeaderError("files without an image")
+            frames = int(header.get("NumberOfFrames") or 1)
+            if kind := unusable_kind(header):
+                return SkippedFile(file, identity, kind, may_be_damaged=False)
+            if frames > 1 and len(header.get("PerFrameFunctionalGroupsSequence", ())) != frames:
+                raise _IncompleteHeaderError("a multi-frame image without a position for each frame")
+            plain = plain_pixels(header, stream, frames * header.Rows * header.Columns)
+        return [_slice(file, header, identity, frame, plain) for frame in range(frames)]
+    except _IncompleteHeaderError as error:
+        return SkippedFile(file, identity, str(error), may_be_damaged=True)
+    except Exception:  # pydicom and zipfile raise many kinds
+        return SkippedFile(file, identity, f"a damaged or unreadable file ({file.path.name})", may_be_damaged=True)
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, _, names in os.walk(folder):
-        yield from (Path(parent, name) for name in names)
+def _identity(header: pydicom.Dataset) -> pydicom.Dataset:
+    """Copy a few attributes without parsing them. The whole headers of a large folder would fill the memory."""
+    identity = pydicom.Dataset({tag: header.get_item(tag) for tag in _KEPT_TAGS if tag in header})
+    if "SOPClassUID" not in identity and "MediaStorageSOPClassUID" in header.file_meta:
+        identity.SOPClassUID = header.file_meta.MediaStorageSOPClassUID
+    return identity
 
 
-def _slices_of(path: Path) -> list[Slice]:
-    with path.open("rb") as file:
-        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-        frames = _frame_count(header)
-        plain = plain_pixels(header, file, frames * header.Rows * header.Columns)
-    return [_slice(path, header, frame, plain) for frame in range(frames)]
+def _slice(
+    file: DicomFile, header: pydicom.Dataset, identity: pydicom.Dataset, frame: int, plain: PlainPixels | None
+) -> Slice:
+    def attribute(group: str, keyword: str) -> str:
+        return header_text(functional_group(header, frame, group), keyword) or header_text(header, keyword)
 
-
-def _frame_count(header: pydicom.Dataset) -> int:
-    if "Rows" not in header:
-        raise _NotASliceError("files without an image")
-    if (modality := header.get("Modality") or "CT") != "CT":
-        raise _NotASliceError(f"{'PET' if modality == 'PT' else modality} images")
-    if "LOCALIZER" in (header.get("ImageType") or ()):
-        raise _NotASliceError("scouts")
-    if header.get("SamplesPerPixel", 1) != 1:
-        raise _NotASliceError("colour images")
-    frames = int(header.get("NumberOfFrames") or 1)
-    if frames > 1 and len(header.get("PerFrameFunctionalGroupsSequence", ())) != frames:
-        raise _NotASliceError("a multi-frame image without a position for each frame")
-    return frames
-
-
-def _slice(path: Path, header: pydicom.Dataset, frame: int, plain: PlainPixels | None) -> Slice:
     def numbers(group: str, keyword: str, count: int) -> np.ndarray:
-        values = np.array(frame_attribute(header, frame, group, keyword) or (), float).ravel()
+        values = np.array([float(text) for text in attribute(group, keyword).split("\\") if text])
         if values.size != count or not np.isfinite(values).all():
-            raise _NotASliceError(f"images without a valid {keyword}")
+            raise _IncompleteHeaderError(f"images without a valid {keyword}")
         return values
 
     directions = numbers("PlaneOrientationSequence", "ImageOrientationPatient", 6).reshape(2, 3)
-    if not np.allclose(directions @ directions.T, np.eye(2), atol=0.02):
-        raise _NotASliceError("images without a valid ImageOrientationPatient")
+    if np.abs(directions @ directions.T - np.eye(2)).max() > 0.02:
+        raise _IncompleteHeaderError("images without a valid ImageOrientationPatient")
     between_rows_mm, between_columns_mm = numbers("PixelMeasuresSequence", "PixelSpacing", 2)
     if min(between_rows_mm, between_columns_mm) <= 0:
-        raise _NotASliceError("images without a valid PixelSpacing")
+        raise _IncompleteHeaderError("images without a valid PixelSpacing")
+    rescale = functional_group(header, frame, "PixelValueTransformationSequence")
     return Slice(
-        path=path,
+        file=file,
         frame=frame,
         plain=plain,
-        series_uid=str(header.get("SeriesInstanceUID") or ""),
-        series_number=str(header.get("SeriesNumber") or 0),
-        description=str(header.get("SeriesDescription") or ""),
-        acquisition=str(header.get("AcquisitionNumber") or ""),
+        identity=identity,
+        acquisition=header_text(header, "AcquisitionNumber"),
         shape=(int(header.Rows), int(header.Columns)),
         origin_lps=numbers("PlanePositionSequence", "ImagePositionPatient", 3),
         steps_lps=directions * [[between_columns_mm], [between_rows_mm]],
-        slope=float(frame_attribute(header, frame, "PixelValueTransformationSequence", "RescaleSlope") or 1),
-        intercept=float(frame_attribute(header, frame, "PixelValueTransformationSequence", "RescaleIntercept") or 0),
+        slope=float(rescale.get("RescaleSlope", header.get("RescaleSlope")) or 1),
+        intercept=float(rescale.get("RescaleIntercept", header.get("RescaleIntercept")) or 0),
+        padding=_padding(header),
     )
+
+
+def _padding(header: pydicom.Dataset) -> tuple[int, int] | None:
+    ends = [header.get(keyword) for keyword in ("PixelPaddingValue", "PixelPaddingRangeLimit") if keyword in header]
+    # Writers mix up signed and unsigned here, as in 63536 for -2000, so the 16 bits are read as the pixels' are.
+    bits = np.array([end for end in ends if isinstance(end, int)], int).astype(np.uint16)
+    stored = bits.view(np.int16) if header.get("PixelRepresentation") else bits
+    return (int(stored.min()), int(stored.max())) if stored.size else None

@@ -1,0 +1,45 @@
+"""Whether a CT has been clipped to a display window that changes its nodules' types."""
+
+from __future__ import annotations
+
+import numpy as np
+
+HIGHEST_FLOOR_HU = -950  # a clip above this erases lung, and then ground glass
+LOWEST_CEILING_HU = 400  # a clip below this turns calcified nodules solid
+_PADDING_GAP_HU = 100  # a lowest value that stands this far apart was added after any clip
+_SMALLEST_PILE = 6  # fewer voxels can share the extreme value by chance
+
+
+def harmful_clip(hu: np.ndarray) -> str:
+    """Describe the clip that these values have been through. It is empty if none does harm."""
+    hu = hu.round()  # resampling after a clip leaves rounding errors
+    levels, counts = np.unique(hu, return_counts=True)
+    if levels.size > 2 and levels[0] <= HIGHEST_FLOOR_HU and levels[1] - levels[0] > _PADDING_GAP_HU:
+        levels, counts = levels[1:], counts[1:]
+    if levels.size < 2:
+        return ""
+    ends = []
+    if levels[0] > HIGHEST_FLOOR_HU and _is_pile(counts[0], counts[1]):
+        ends.append(f"below {levels[0]:.0f} HU, which hides ground glass")
+    if levels[-1] < LOWEST_CEILING_HU and _is_pile(counts[-1], counts[-2]):
+        ends.append(f"above {levels[-1]:.0f} HU, which hides calcium")
+    if not ends or _is_drawn(hu):
+        return ""
+    return f"it is cut to a display window, {', and '.join(ends)}"
+
+
+def commonest(values: np.ndarray) -> tuple[float, float]:
+    """Return the commonest value, and its share of all."""
+    levels, counts = np.unique(values, return_counts=True)
+    return (float(levels[counts.argmax()]), counts.max() / values.size) if values.size else (np.nan, 0.0)
+
+
+def _is_pile(at_extreme: int, at_next_value: int) -> bool:
+    """A CT's values thin out towards their extremes. A clip piles them up there."""
+    return at_extreme >= _SMALLEST_PILE and at_extreme > 2 * at_next_value
+
+
+def _is_drawn(hu: np.ndarray) -> bool:
+    """A test object drawn without noise has flat lung and flat soft tissue. No display window flattens both."""
+    lung, soft_tissue = hu[hu < -400], hu[np.abs(hu) <= 100]
+    return min(commonest(lung)[1], commonest(soft_tissue)[1]) > 0.7
