@@ -204,6 +204,9 @@ def test_facts_that_contradict_each_other_are_named_in_place_of_advice(desktop, 
     assert "cannot have an earlier size" in panel.review.advice.doubts.text
     desktop.click(panel.review.exports.copyButton)
     assert "cannot have an earlier size" in panel.review.exports.notice.text
+    table = panel.logic.current.case.tableNode
+    status, message = (table.GetCellText(0, table.GetColumnIndex(name)) for name in ("status", "message"))
+    assert (status, "cannot have an earlier size" in message) == ("no advice", True)
 
 
 def test_text_still_being_typed_never_goes_to_another_nodule(desktop, panel):

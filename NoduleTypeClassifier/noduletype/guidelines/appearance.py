@@ -6,7 +6,7 @@ from ..nodule_type import NoduleType
 from .advice import Advice
 from .facts import Facts, NoduleFacts
 from .follow_up import Action, FollowUp
-from .growth import has_grown
+from .growth import has_ever_grown
 from .sizes import TENTH, CutOff, rounded
 
 SUBSOLID = (NoduleType.NON_SOLID, NoduleType.PART_SOLID)
@@ -42,7 +42,7 @@ def is_mass(nodule: NoduleFacts) -> bool:
 
 def benign_sign(facts: Facts) -> str:
     """Name the fat or benign calcium in a nodule. Returns an empty string if it has none, is worrying or has grown."""
-    if not has_benign_look(facts.nodule) or has_grown(facts):
+    if not has_benign_look(facts.nodule) or has_ever_grown(facts):
         return ""
     if facts.nodule.fat:
         return "fat in the nodule"
@@ -55,7 +55,7 @@ def benign_sign_notes(nodule: NoduleFacts) -> tuple[str, ...]:
 
 def looks_like_lymph_node(facts: Facts) -> bool:
     """Whether it is a typical perifissural nodule, apart from its size, which each guideline measures its own way."""
-    return facts.nodule.type is NoduleType.PERIFISSURAL and has_benign_look(facts.nodule) and not has_grown(facts)
+    return facts.nodule.type is NoduleType.PERIFISSURAL and has_benign_look(facts.nodule) and not has_ever_grown(facts)
 
 
 def has_benign_look(nodule: NoduleFacts) -> bool:

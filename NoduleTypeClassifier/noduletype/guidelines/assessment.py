@@ -16,7 +16,7 @@ from .doubts import advice_with_doubts, cautious_brock
 from .facts import INPUTS, Facts, store_values
 from .fleischner import FLEISCHNER
 from .follow_up import Urgency
-from .growth import Growth, growth_of, has_grown
+from .growth import Growth, growth_of, has_ever_grown, has_grown
 from .lung_rads import LUNG_RADS
 
 # A guideline listed here appears in the panel, the reports, `risk` and `batch`. The first is the default.
@@ -170,7 +170,7 @@ def _notes_on_inputs(facts: Facts) -> Iterator[str]:
         yield f"Since the baseline CT: {since_baseline.text}"
         if since_baseline.grew_by_any_measure and not has_grown(facts):
             yield "Slow growth over several screens makes a solid or part-solid nodule Lung-RADS 4B."
-    if has_benign_look(nodule) and has_grown(facts):
+    if has_benign_look(nodule) and has_ever_grown(facts):
         yield "Growth outweighs calcium, fat and a perifissural position, so the rows for solid nodules apply."
     if nodule.solid_mm and nodule.type is not NoduleType.PART_SOLID:
         yield "The solid part was not used: that of a solid nodule is its whole size."

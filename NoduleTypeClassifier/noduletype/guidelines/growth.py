@@ -222,6 +222,11 @@ def has_grown(facts: Facts) -> bool:
     return bool(facts.earlier.slow_growth or solid_part_growth(facts) or (growth and growth.grew_by_any_measure))
 
 
+def has_ever_grown(facts: Facts) -> bool:
+    """Whether it has grown since the earlier CT or since the baseline."""
+    return has_grown(facts) or (facts.has_baseline and has_grown(facts.compared_with_baseline()))
+
+
 def least_after_growth(growth: Growth | None) -> Advice | None:
     """Return the least follow-up of a nodule that one measure shows growing, even if a guideline's own does not."""
     if growth is None or not growth.grew_by_any_measure:

@@ -19,7 +19,7 @@ from .appearance import (
 )
 from .facts import ADULT_AGE, Category, Facts, Incomplete, Setting
 from .follow_up import Action, FollowUp, ct_at
-from .growth import Growth, growth_of, has_grown, solid_part_growth, solid_part_mm
+from .growth import Growth, growth_of, has_ever_grown, solid_part_growth, solid_part_mm
 from .lung_rads_table import NO_OFFICIAL_ROW, URGENCY, Course, by_size, in_category, in_range
 from .sizes import TENTH, RuleSize, mean_diameter, whole_volume
 
@@ -59,7 +59,7 @@ def _categorise(facts: Facts) -> Advice:
     kind, growth = attenuation(nodule), growth_of(facts)
     size = _size(facts, growth)
     if advice := _grown(facts, size, growth):
-        if has_benign_look(nodule) and not has_grown(facts):  # by the other guidelines' measures it has not grown
+        if has_benign_look(nodule) and not has_ever_grown(facts):  # by the other guidelines' measures it has not grown
             advice = advice.with_notes("Growth of over 1.5 mm outweighs its benign look.")
         return _at_least_earlier_category(advice, facts, "grown since")
     if sign := benign_sign(facts):
@@ -97,13 +97,15 @@ def _size(facts: Facts, growth: Growth | None) -> RuleSize:
 def _grown(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice | None:
     """Categorise a nodule that has grown as Lung-RADS defines it. Returns None for any other."""
     kind, earlier = attenuation(facts.nodule), facts.earlier
-    if earlier.slow_growth and kind is not NON_SOLID:
+    if kind is not NON_SOLID and _grows_slowly(facts):
         return in_category(FOUR_B, f"{kind}, growing slowly over several screens")
     if change := solid_part_growth(facts, GROWTH_FROM_MM):
         advice = by_size(PART_SOLID, Course.SOLID_PART_GROWING, size, solid_part_mm(facts))
         return advice if kind is PART_SOLID else replace(advice, rule=f"subsolid turned solid: {change} ({size})")
     if growth is None:
         return None
+    if size.by_volume and not growth.volume_grew:
+        return None  # in a large nodule, 1.5 mm is within the error of its volume
     change_mm = growth.sphere_change_mm if size.by_volume else growth.mean_change_mm
     if (change_mm or 0) < GROWTH_FROM_MM or (earlier.slow_growth and growth.took_over_a_year):
         return None
@@ -116,6 +118,17 @@ def _grown(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice | None
     if kind is SOLID and growth.took_over_a_year:
         return advice.with_notes("The growth took over 12 months. Slow growth over several screens is 4B.")
     return advice
+
+
+def _grows_slowly(facts: Facts) -> bool:
+    """Take the reader's word. Without it, look for two increases of at most 1.5 mm that add up to more."""
+    if facts.earlier.slow_growth is not None or not facts.has_baseline:
+        return bool(facts.earlier.slow_growth)
+    since_last, since_baseline = growth_of(facts), growth_of(facts.compared_with_baseline())
+    if not (since_last and since_last.mean_change_mm and since_baseline and since_baseline.mean_change_mm):
+        return False
+    steps_mm = (since_baseline.mean_change_mm - since_last.mean_change_mm, since_last.mean_change_mm)
+    return all(0 < step < GROWTH_FROM_MM for step in steps_mm) and sum(steps_mm) >= GROWTH_FROM_MM
 
 
 def _at_least_earlier_category(advice: Advice, facts: Facts, reason: str) -> Advice:

@@ -65,6 +65,11 @@ def test_a_change_within_measuring_error_is_no_growth(before, now, action):
     assert "no measurable growth" in found.growth.text and found.growth.doubling_days is None
 
 
+def test_a_large_nodule_needs_25_percent_to_grow_by_volume():
+    found = case("calcified", volume_mm3=25800, earlier_volume_mm3=22000, days=92)
+    assert found.advice["lung_rads"].category == "1"
+
+
 def test_a_growing_volume_under_the_size_floor_is_watched_and_not_worked_up():
     found = case("solid", 3.3, volume_mm3=19, earlier_long_mm=3, earlier_volume_mm3=14, days=92)
     assert not any(needs_work_up(found))
@@ -173,3 +178,11 @@ def test_bts_compares_with_the_baseline_and_lung_rads_with_the_last_scan():
     assert actions(regrown.advice["bts"]) == [Action.WORK_UP_AND_TREATMENT]
     alone = case("solid", volume_mm3=330, scan_date=TODAY, **baseline)
     assert alone.advice == case("solid", volume_mm3=330, earlier_volume_mm3=200, days=YEAR).advice
+
+
+def test_growth_since_the_baseline_counts_though_each_step_was_small():
+    steps = {"baseline_long_mm": 9, "earlier_long_mm": 10.2, "earlier_category": "2", "days": YEAR}
+    for kind in ("solid", "calcified"):
+        assert case(kind, 11.4, **steps).advice["lung_rads"].category == "4B"
+    assert case("solid", 11.4, slow_growth=False, **steps).advice["lung_rads"].category == "2"
+    assert case("calcified", 11.4, **steps).brock.high
