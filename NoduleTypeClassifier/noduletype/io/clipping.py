@@ -7,6 +7,7 @@ import numpy as np
 HIGHEST_FLOOR_HU = -950  # a clip above this erases lung, and then ground glass
 LOWEST_CEILING_HU = 400  # a clip below this turns calcified nodules solid
 _PADDING_GAP_HU = 100  # a lowest value that stands this far apart was added after any clip
+_COARSEST_STEP_HU = 50  # to which a scan is rounded to save space
 _SMALLEST_PILE = 6  # fewer voxels can share the extreme value by chance
 
 
@@ -19,9 +20,9 @@ def harmful_clip(hu: np.ndarray) -> str:
     if levels.size < 2:
         return ""
     ends = []
-    if levels[0] > HIGHEST_FLOOR_HU and _is_pile(counts[0], counts[1]):
+    if levels[0] > HIGHEST_FLOOR_HU and _ends_in_pile(-levels[::-1], counts[::-1]):
         ends.append(f"below {levels[0]:.0f} HU, which hides ground glass")
-    if levels[-1] < LOWEST_CEILING_HU and _is_pile(counts[-1], counts[-2]):
+    if levels[-1] < LOWEST_CEILING_HU and _ends_in_pile(levels, counts):
         ends.append(f"above {levels[-1]:.0f} HU, which hides calcium")
     if not ends or _is_drawn(hu):
         return ""
@@ -34,9 +35,11 @@ def commonest(values: np.ndarray) -> tuple[float, float]:
     return (float(levels[counts.argmax()]), counts.max() / values.size) if values.size else (np.nan, 0.0)
 
 
-def _is_pile(at_extreme: int, at_next_value: int) -> bool:
-    """A CT's values thin out towards their extremes. A clip piles them up there."""
-    return at_extreme >= _SMALLEST_PILE and at_extreme > 2 * at_next_value
+def _ends_in_pile(levels: np.ndarray, counts: np.ndarray) -> bool:
+    """A CT's values thin out towards their extreme. A clip piles them up there."""
+    # Uneven rounding also leaves more at some values than at the next, but then far more at the same step further in.
+    most_nearby = counts[:-1][levels[:-1] >= levels[-1] - _COARSEST_STEP_HU].max(initial=0)
+    return bool(counts[-1] >= _SMALLEST_PILE and counts[-1] > max(2 * counts[-2], most_nearby / 3))
 
 
 def _is_drawn(hu: np.ndarray) -> bool:

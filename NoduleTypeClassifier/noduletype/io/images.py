@@ -73,6 +73,10 @@ def _holds_dicom(path: Path) -> bool:
 
 def _checked_reader(path: Path, nifti: NiftiFile | None) -> sitk.ImageFileReader:
     if nifti:
+        if nifti.namesake and not np.array_equal(nifti.read_voxels(), read_image(nifti.namesake).hu_kji):
+            raise InputError(
+                f"ITK reads the voxels of {nifti.namesake.name}, which lies beside it. Rename one of them."
+            )
         nifti.check_voxels()
     reader = sitk.ImageFileReader()
     reader.SetFileName(itk_name(path))
@@ -95,7 +99,7 @@ def read_image(path: Path) -> Scan:
     """Read any 3D image file, such as an outline, without the check for Hounsfield units."""
     nifti = open_nifti(path)
     # ITK unpacks faster. But floats have to be searched for NaN here anyway, so they are read in the same pass.
-    if nifti and (not nifti.itk_can_read or nifti.dtype.kind == "f"):
+    if nifti and (not nifti.itk_can_read or nifti.namesake or nifti.dtype.kind == "f"):
         return Scan(nifti.read_voxels(), nifti.ijk_to_lps)
     try:
         image = _checked_reader(path, nifti).Execute()

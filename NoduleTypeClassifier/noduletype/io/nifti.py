@@ -48,6 +48,12 @@ class NiftiFile:
     ijk_to_lps: np.ndarray
     itk_can_read: bool
 
+    @property
+    def namesake(self) -> Path | None:
+        """The unpacked file beside a packed one. ITK takes its voxels instead, though it may be another image."""
+        unpacked = self.voxel_path.with_suffix("")
+        return unpacked if self.voxel_path.suffix.lower() == ".gz" and unpacked.is_file() else None
+
     def check_voxels(self) -> None:
         """Refuse a short file and NaN. ITK makes 0 of both, and in a lung 0 HU looks like a nodule."""
         if self.dtype.kind == "f" or _content_bytes(self.voxel_path) != (self.offset + self._voxel_bytes) % 2**32:
@@ -173,7 +179,8 @@ def _half(path: Path, suffix: str) -> Path | None:
         return None
     if bare.suffix.lower() == suffix:
         return path
-    names = (bare.stem + ending for plain in (suffix, f"{suffix}.gz") for ending in (plain, plain.upper()))
+    endings = (suffix, f"{suffix}.gz") if bare == path else (f"{suffix}.gz", suffix)  # first the one packed alike
+    names = (bare.stem + spelling for ending in endings for spelling in (ending, ending.upper()))
     return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
 
 

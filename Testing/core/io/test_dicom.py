@@ -585,3 +585,10 @@ def test_what_a_source_cannot_know_is_none():
     assert source_from_headers([header]) == ScanSource(
         date=datetime.date(2001, 2, 3), instance_uids=(None,), instance_numbers=(None,)
     )
+
+
+def test_unsigned_values_beyond_the_signed_range_are_rescaled(plain, tmp_path):
+    expected = [pixels_of(item) - 1024 for item in plain]
+    for item, hu in zip(plain, expected):
+        item.PixelData, item.RescaleIntercept = (hu.astype(int) + 32768).astype("<u2").tobytes(), -32768
+    np.testing.assert_array_equal(read_scan(save(plain, tmp_path)).hu_kji, expected)

@@ -263,3 +263,15 @@ def test_windows_is_told_that_a_path_is_utf8(monkeypatch):
         windows.setattr(locale, "setlocale", refuse)
         with pytest.raises(InputError, match="letters beyond ASCII"):
             itk_name(accented)
+
+
+@pytest.mark.parametrize("suffix", ["nii", "hdr"])
+def test_a_packed_nifti_is_not_mistaken_for_its_unpacked_namesake(suffix, tmp_path):
+    packed = tmp_path / f"scan.{suffix}.gz"
+    write(packed)
+    write(tmp_path / f"scan.{suffix}", HU[::-1])
+    np.testing.assert_array_equal(read_scan(packed).hu_kji, HU)
+    with pytest.raises(InputError, match="lies beside it"):
+        checked_reader(packed)
+    write(tmp_path / f"scan.{suffix}")
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(checked_reader(packed).Execute()), HU)

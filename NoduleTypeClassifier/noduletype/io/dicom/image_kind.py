@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Any
 
@@ -104,5 +105,6 @@ def _words(*texts: str) -> str:
     return " ".join(re.findall("[A-Z]+", " ".join(texts).upper()))
 
 
+@functools.lru_cache(maxsize=256)  # every slice of a series asks the same
 def _has(pattern: str, words: str) -> bool:
     return re.search(rf"\b(?:{pattern})\b", words) is not None

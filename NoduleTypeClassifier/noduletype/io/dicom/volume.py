@@ -75,13 +75,12 @@ def _voxels(levels: dict[Slice, int], shape_kji: tuple[int, ...]) -> np.ndarray:
     hu_kji = np.empty(shape_kji, np.int16 if is_whole else np.float32)
     filled: dict[int, Slice] = {}
     for item, stored in _planes(list(levels)):
-        hu = _rescaled(item, stored).astype(hu_kji.dtype, copy=False)
+        first = filled.setdefault(levels[item], item)
+        hu = hu_kji[levels[item]] if first is item else np.empty_like(hu_kji[0])
+        _rescale(item, stored, hu)
         if item.padding:
             _padding_to_air(item, item.padding, stored, hu)
-        first = filled.setdefault(levels[item], item)
-        if first is item:
-            hu_kji[levels[item]] = hu
-        elif not np.array_equal(hu, hu_kji[levels[item]]):  # a file that was merely copied twice does no harm
+        if first is not item and not np.array_equal(hu, hu_kji[levels[item]]):  # a mere copy of a file does no harm
             raise InputError(
                 f"Duplicate slices: {first.file.path.name} and {item.file.path.name} are different images of the same "
                 "position. Export one phase or reconstruction."
@@ -89,14 +88,16 @@ def _voxels(levels: dict[Slice, int], shape_kji: tuple[int, ...]) -> np.ndarray:
     return hu_kji
 
 
-def _rescaled(item: Slice, stored: np.ndarray) -> np.ndarray:
-    if item.slope == 1 and item.intercept.is_integer() and stored.dtype.kind in "iu":
+def _rescale(item: Slice, stored: np.ndarray, hu: np.ndarray) -> None:
+    """Write the Hounsfield units of the stored values into `hu`."""
+    if item.slope == 1 and hu.dtype == np.int16 and stored.dtype in (np.int16, np.uint16):
         extremes = (int(stored.min()) + item.intercept, int(stored.max()) + item.intercept, item.intercept)
         if _INT16.min <= min(extremes) and max(extremes) <= _INT16.max:  # the usual case, and much quicker
-            return np.add(stored, np.int16(item.intercept), dtype=np.int16, casting="unsafe")
-    hu = np.multiply(stored, item.slope, dtype=np.float32)
-    hu += item.intercept
-    return np.clip(hu, _INT16.min, _INT16.max, out=hu)
+            np.add(stored.view(np.int16), np.int16(item.intercept), out=hu)
+            return
+    exact = np.multiply(stored, item.slope, dtype=np.float32)
+    exact += item.intercept
+    hu[:] = np.clip(exact, _INT16.min, _INT16.max, out=exact)
 
 
 def _padding_to_air(item: Slice, padding: tuple[int, int], stored: np.ndarray, hu: np.ndarray) -> None:
