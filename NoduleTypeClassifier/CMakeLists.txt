@@ -57,6 +57,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/lungs.py
   noduletype/analysis/masks.py
   noduletype/analyzer.py
+  noduletype/axes.py
   noduletype/batch.py
   noduletype/cautions.py
   noduletype/cli/__init__.py
@@ -70,12 +71,15 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/progress.py
   noduletype/cli/risk.py
   noduletype/cli/study.py
-  noduletype/edge.py
   noduletype/errors.py
-  noduletype/evidence.py
   noduletype/examination.py
+  noduletype/features/__init__.py
+  noduletype/features/blur.py
+  noduletype/features/edge.py
+  noduletype/features/fissure.py
+  noduletype/features/network_outputs.py
+  noduletype/features/outline.py
   noduletype/finding.py
-  noduletype/fissure.py
   noduletype/geometry.py
   noduletype/guidelines/__init__.py
   noduletype/guidelines/advice.py
@@ -124,14 +128,20 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/locate.py
   noduletype/measure.py
   noduletype/model/__init__.py
-  noduletype/model/closeup.py
-  noduletype/model/densenet.py
-  noduletype/model/device.py
+  noduletype/model/feature_names.py
   noduletype/model/heads.py
-  noduletype/model/layers.py
-  noduletype/model/runner.py
-  noduletype/model/tensors.py
-  noduletype/model/triplets.py
+  noduletype/model/migration.py
+  noduletype/model/networks/__init__.py
+  noduletype/model/networks/closeup.py
+  noduletype/model/networks/densenet.py
+  noduletype/model/networks/device.py
+  noduletype/model/networks/layers.py
+  noduletype/model/networks/parameters.py
+  noduletype/model/networks/runner.py
+  noduletype/model/networks/tensors.py
+  noduletype/model/networks/triplets.py
+  noduletype/model/specification.py
+  noduletype/model/type_rule.py
   noduletype/model/weights.py
   noduletype/nodule_type.py
   noduletype/phantom/__init__.py

@@ -24,17 +24,18 @@ import torch
 
 from noduletype import Analyzer, Scan, read_scan
 from noduletype.batch import Batch
-from noduletype.geometry import CUBE_HALF_MM, grid_to_lps
+from noduletype.geometry import grid_to_lps
 from noduletype.io.images import write_scan
 from noduletype.io.nodule_list import read_nodule_list
 from noduletype.io.tables import write_csv
-from noduletype.model.densenet import CROP_VOXELS
 from noduletype.model.heads import Heads
-from noduletype.model.runner import Runner
-from noduletype.model.triplets import PublishedNetwork
+from noduletype.model.migration import specification_of_format_2
+from noduletype.model.networks.parameters import new_network, parameters_of
+from noduletype.model.networks.runner import Runner
+from noduletype.model.specification import Specification
 from noduletype.model.weights import Weights
 from noduletype.phantom import make_phantom
-from noduletype.views import cut_triplets
+from noduletype.views import CUBE_HALF_MM, cut_triplets
 
 
 def main():
@@ -75,11 +76,13 @@ def median_ms(contenders, inputs):
 
 
 def published_runner(device):
-    return Runner(Weights("published-3", PublishedNetwork(3), None, Heads(None), frozenset(), {}), device)
+    specification = Specification.from_json(specification_of_format_2("published-3"))
+    parameters = {"triplets": parameters_of(new_network("triplets", "published-3", specification))}
+    return Runner(Weights("published-3", specification, parameters, Heads(None), frozenset(), {}), device)
 
 
 def type_alone(runner):
-    spec = runner.weights.triplets.view_spec
+    spec = runner.weights.specification.triplets.views
     return lambda scan, point: runner.triplets(cut_triplets(scan.cube(point, CUBE_HALF_MM), point, spec))
 
 
@@ -203,7 +206,7 @@ def cuda():
     ours, published = Analyzer(device="cuda").runner, published_runner("cuda")
     for nodules in (1, 32):
         views, published_views = (noise_views(runner, nodules) for runner in (ours, published))
-        crops = np.zeros((6 * nodules, *[CROP_VOXELS] * 3), np.float32)
+        crops = np.zeros((6 * nodules, *[ours.weights.specification.crop.voxels] * 3), np.float32)
         contenders = [
             lambda v=views, c=crops: (ours.triplets(v), ours.densenet(c, 1.0)),
             lambda v=published_views: published.triplets(v),
@@ -218,7 +221,7 @@ def cuda():
 
 
 def noise_views(runner, nodules):
-    spec = runner.weights.triplets.view_spec
+    spec = runner.weights.specification.triplets.views
     shape = (nodules * spec.rotation_count, len(spec.scales_mm), 3, spec.pixels, spec.pixels)
     return np.random.default_rng(0).normal(-500, 300, shape).astype(np.float32)
 

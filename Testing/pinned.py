@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from noduletype import read_scan
+from noduletype.examination import examine
 from shapes import balls_scan
 
 
@@ -15,6 +16,11 @@ def synthetic_clicks(phantom):
     clicks["mass"] = balls_scan(((0, 0, 0), 44, 30), half_mm=45), (5, 0, 0)
     clicks["large, clicked at its edge"] = balls_scan(((0, 0, 0), 24, -100)), (10, 2, 1)
     clicks["small, beside another"] = balls_scan(((0, 0, 0), 4, -200), ((11, 0, 0), 12, 30)), (-2, 1, 0)
+    clicks["sunk into a wall"] = (
+        balls_scan(((0, 0, 0), 900, 20), ((0, 0, 0), 9, 400), ((0, 0, 13), 22, -860)),
+        (0, 0, 0),
+    )
+    clicks["just too large for the fissure search"] = balls_scan(((0, 0, 0), 16, 30)), (0, 0, 0)
     clicks["lung"] = balls_scan(((0, 0, 0), 10, 30)), (11, 0, 0)
     return clicks
 
@@ -35,7 +41,11 @@ def answer_of(finding):
     return answer
 
 
-def mean_over_rotations(features):
+def features_of(analyzer, scan, point):
+    examination = examine(scan, point, analyzer.runner)
+    features = examination.features
+    if examination.size:
+        features = analyzer.runner.weights.heads.with_derived(features)
     return {name: float(np.mean(value)) for name, value in features.items()}
 
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from noduletype.cli import run_command
 from noduletype.io.output import write_bytes
-from noduletype.model.triplets import TRIPLET_NETWORKS
-from noduletype.model.weights import BUNDLED
+from noduletype.model.weights import BUNDLED, TRIPLET_NETWORKS
 
-from . import lidc, report, svm
-from .run import Run
-from .settings import Settings
-from .splits import CROSS_VALIDATION
+from .baselines import svm
+from .data import lidc
+from .data.splits import CROSS_VALIDATION
+from .evaluation import report
+from .run import TrainingRun
+from .settings import RunSettings
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     train = _add_run_parser(commands, "train", "train on a whole list and write a weights file", _train)
     train.add_argument("--bundle", action="store_true", help="also replace the weights that the extension ships")
-    validate = _add_run_parser(commands, "cross-validate", "answer each fold with a model that never saw it", _validate)
+    validate = _add_run_parser(
+        commands, "cross-validate", "predict each fold with a model that never saw it", _validate
+    )
     validate.add_argument("--splits", type=int, choices=range(1, 5), default=4, help="each reports two of the 8 folds")
     validate.add_argument("--quick", action="store_true", help="leave out off-centre, background and simulated clicks")
     report.add_parser(commands)
@@ -58,11 +61,11 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _opened(args: argparse.Namespace) -> Run:
+def _opened(args: argparse.Namespace) -> TrainingRun:
     beside = args.list.with_name("readers.csv")
     readers = args.readers or (beside if beside.is_file() else None)
     start_from = args.start_from and (BUNDLED if args.start_from == "bundled" else Path(args.start_from))
-    settings = Settings(
+    settings = RunSettings(
         args.list,
         readers,
         args.method,
@@ -74,7 +77,7 @@ def _opened(args: argparse.Namespace) -> Run:
         args.samples_close_up,
         args.precision,
     )
-    return Run(settings, args.out, args.device)
+    return TrainingRun(settings, args.out, args.device)
 
 
 def _train(args: argparse.Namespace) -> int:

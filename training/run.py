@@ -1,11 +1,11 @@
-"""The one path from a list to weights and held-out answers, for every method."""
+"""Takes a list of nodules to weights and held-out predictions, for every method."""
 
 from __future__ import annotations
 
 import io
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,30 +13,37 @@ import numpy as np
 
 from noduletype.analyzer import Analyzer
 from noduletype.errors import InputError
+from noduletype.examination import require_conventions
 from noduletype.io.output import is_empty_folder, write_bytes, write_text
 from noduletype.io.tables import write_csv
-from noduletype.model.device import working_device
+from noduletype.model.migration import specification_of_format_2
+from noduletype.model.networks.device import working_device
+from noduletype.model.specification import Specification
 from noduletype.model.weights import Weights, load_weights, patient_key, save_weights
 
-from . import run_folder, svm
-from .dataset import load_examples
-from .evaluate import Answer, network_answers, svm_answers
-from .example import Example
-from .networks import fit_weights, has_outlines
-from .pretrained import pretrained_close_ups
-from .settings import Settings, commit
-from .splits import ALL_DATA, Split
+from . import run_folder
+from .baselines import svm
+from .data.dataset import load_examples
+from .data.example import Example, has_outlines
+from .data.splits import ALL_DATA, Split
+from .evaluation.predictions import Prediction, network_predictions, svm_predictions
+from .fit_weights import fit_weights
+from .networks.pretrained import pretrained_close_ups
+from .networks.specification import new_specification
+from .settings import RunSettings, commit
 
 
-class Run:
-    """Opening a folder again, with the same settings, goes on from where the run stopped."""
+class TrainingRun:
+    """One training run and its folder. Opening the folder again, with the same settings, resumes the run."""
 
-    def __init__(self, settings: Settings, folder: Path, device: str | None = None) -> None:
+    def __init__(self, settings: RunSettings, folder: Path, device: str | None = None) -> None:
         self.settings, self.folder = settings, folder
         self.start = load_weights(settings.start_from) if settings.start_from else None
+        if self.start:
+            require_conventions(self.start)
         if self.start and self.start.network != settings.method:
             raise InputError(f"{settings.start_from} holds a {self.start.network} network, not {settings.method}.")
-        if settings.precision and not settings.method.startswith("published"):
+        if settings.precision and not settings.is_published:
             raise InputError(f"--precision is for the published networks, not for {settings.method}.")
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
         if settings.pretrained:
@@ -45,45 +52,46 @@ class Run:
         self.record = self._opened()
 
     def train_on_all(self) -> Path:
-        """Seven folds train and one stops and calibrates. Nothing is left to report on."""
+        """Train on seven folds, validate on the eighth, and return the weights file. No fold is left for testing."""
         if self.settings.method in svm.METHODS:
             raise InputError("The SVM baselines have no weights file. Use cross-validate for them.")
         (weights,) = self._fit(ALL_DATA).values()
         return self._save(weights, "weights.npz")
 
     def cross_validate(self, splits: Sequence[Split], *, stress: bool) -> None:
+        """Train once for each split, and write the predictions for its held-out folds."""
         self._refuse_leak(splits)
-        answers: dict[int, list[Answer]] = {}
+        predictions: dict[int, list[Prediction]] = {}
         for split in splits:
-            answers.update(
+            predictions.update(
                 self._svm_split(split) if self.settings.method in svm.METHODS else self._split(split, stress)
             )
-            self._write_answers(answers)
+            self._write_predictions(predictions)
 
-    def _split(self, split: Split, stress: bool) -> dict[int, list[Answer]]:
-        answers = {}
-        for stopping_fold, weights in self._fit(split).items():
-            fold = split.reported_by(stopping_fold)
-            print(f"Answering fold {fold}", flush=True)
+    def _split(self, split: Split, stress: bool) -> dict[int, list[Prediction]]:
+        predictions = {}
+        for validation_fold, weights in self._fit(split).items():
+            fold = split.test_fold(validation_fold)
+            print(f"Predicting fold {fold}", flush=True)
             analyzer = Analyzer(self._save(weights, f"fold-{fold}.npz"), self.device)
-            stressed = stress and weights.densenet is not None
-            answers[fold] = list(
-                network_answers(analyzer, self._fold(fold), self._fold(stopping_fold), stress=stressed)
+            stressed = stress and weights.has_densenet
+            predictions[fold] = list(
+                network_predictions(analyzer, self._fold(fold), self._fold(validation_fold), stress=stressed)
             )
-        return answers
+        return predictions
 
-    def _svm_split(self, split: Split) -> dict[int, list[Answer]]:
+    def _svm_split(self, split: Split) -> dict[int, list[Prediction]]:
         baseline = svm.SvmBaseline(
             self.settings.method, self._without(split), self.settings.samples, self.settings.seed
         )
         self.record["samples"] = {"svm": baseline.samples}
-        return {fold: list(svm_answers(baseline, self._fold(fold))) for fold in split.held_out}
+        return {fold: list(svm_predictions(baseline, self._fold(fold))) for fold in split.held_out}
 
     def _fit(self, split: Split) -> dict[int, Weights]:
         print(f"Training {self.settings.method} {split.name} on {self.device}", flush=True)
-        stopping = {fold: self._fold(fold) for fold in split.held_out}
+        validation = {fold: self._fold(fold) for fold in split.held_out}
         folder = self.folder / split.name
-        return fit_weights(self.settings, self.start, self._without(split), stopping, folder, self.device)
+        return fit_weights(self.settings, self.start, self._without(split), validation, folder, self.device)
 
     def _save(self, weights: Weights, name: str) -> Path:
         record = {**self.record["settings"], "commit": self.record["commit"], **weights.record}
@@ -92,19 +100,22 @@ class Run:
         self.record.update(samples=record["samples"], score_name=weights.heads.suspicion_name)
         return self.folder / name
 
-    def _write_answers(self, answers: dict[int, list[Answer]]) -> None:
+    def _write_predictions(self, predictions: dict[int, list[Prediction]]) -> None:
         columns = run_folder.PREDICTION_COLUMNS
-        rows = [{**answer.row, "fold": fold} for fold in sorted(answers) for answer in answers[fold]]
+        rows = [{**prediction.row, "fold": fold} for fold in sorted(predictions) for prediction in predictions[fold]]
         write_csv(self.folder / run_folder.PREDICTIONS, columns, ([row.get(name) for name in columns] for row in rows))
         embedded = [
-            (a.row["id"], fold, a.embedding) for fold in answers for a in answers[fold] if a.embedding is not None
+            (prediction.row["id"], fold, prediction.embedding)
+            for fold in predictions
+            for prediction in predictions[fold]
+            if prediction.embedding is not None
         ]
         if embedded:
             ids, folds, values = map(np.array, zip(*embedded))
             file = io.BytesIO()
             np.savez(file, ids=ids, folds=folds, values=values)
             write_bytes(self.folder / run_folder.EMBEDDING, file.getvalue())
-        run_folder.write_run(self.folder, {**self.record, "reported_folds": sorted(answers)})
+        run_folder.write_run(self.folder, {**self.record, "reported_folds": sorted(predictions)})
 
     def _opened(self) -> dict[str, Any]:
         settings, identity, current = self.settings, self.settings.identity(), commit()
@@ -115,19 +126,32 @@ class Run:
                 raise InputError(f"{self.folder} holds a run with another {changed[0]}. Choose a new folder.")
             if current not in record["commit"].split():
                 record["commit"] += f" {current}"
+        if not self.start and settings.method not in svm.METHODS:
+            self._record_specification(record)
         readers = settings.readers and str(settings.readers.resolve())
         record.update(method=settings.method, seed=settings.seed, settings=identity)
         record.update(list=str(settings.list.resolve()), readers=readers)
         run_folder.write_run(self.folder, record)
         return record
 
+    def _record_specification(self, record: dict[str, Any]) -> None:
+        """Note the inputs that the networks are trained on, and refuse to resume a run that began with others."""
+        specification = new_specification(self.settings.method)
+        is_resumed = "settings" in record
+        if is_resumed:
+            # Release 0.2.0 and earlier did not record it.
+            began_with = record.get("specification") or specification_of_format_2(self.settings.method)
+            if Specification.from_json(began_with) != specification:
+                raise InputError(f"{self.folder} holds a run with another specification. Choose a new folder.")
+        record["specification"] = asdict(specification)
+
     def _check_pretrained(self, path: Path) -> None:
-        """Before the folder is claimed for these settings."""
+        """Refuse a ResNet file that cannot be used, before the folder is claimed for these settings."""
         if self.start:
             raise InputError("Give --pretrained or --start-from, not both: fine-tuning keeps the networks it is given.")
         if self.settings.method != "compact" or not has_outlines(self.examples):
             raise InputError("--pretrained adds the close-up network, which needs the method compact and outlines.")
-        pretrained_close_ups(path)
+        pretrained_close_ups(path, new_specification(self.settings.method).close_up)
 
     def _refuse_leak(self, splits: Iterable[Split]) -> None:
         reported = {fold for split in splits for fold in split.held_out}

@@ -1,4 +1,4 @@
-"""What a run writes, and how it is read back."""
+"""Names the files in a training run's folder, and reads and writes its record."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ PREDICTION_COLUMNS = (
     *(kind.column for kind in TYPES),
     *("long_mm", "short_mm", "volume_mm3", "dice", "score", "moved_mm"),
 )
-CENTRE, STOPPING, OFF_CENTRE = "centre", "stopping", "off-centre"
+# Values of the column `condition`, beside the names of tissues and of simulated scans.
+CENTRE = "centre"
+OFF_CENTRE = "off-centre"
+VALIDATION = "stopping"  # a centred click in the validation fold; released runs store it under this word
 
 
 def write_run(folder: Path, record: dict[str, Any]) -> None:

@@ -1,17 +1,20 @@
-"""What defines a run."""
+"""The settings that define a training run, and the identity of the code that runs it."""
 
 from __future__ import annotations
 
 import hashlib
 import subprocess
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import noduletype
+
 
 @dataclass(frozen=True)
-class Settings:
-    """A sample count or precision of None is the recipe's own."""
+class RunSettings:
+    """What the user chose for a run. A sample count or precision of None means the method's default."""
 
     list: Path
     readers: Path | None = None
@@ -24,8 +27,13 @@ class Settings:
     samples_close_up: int | None = None
     precision: str | None = None
 
+    @property
+    def is_published(self) -> bool:
+        """Whether the method is one of the networks of Ciompi et al."""
+        return self.method.startswith("published")
+
     def identity(self) -> dict[str, Any]:
-        """The settings with files by content: a run is resumed only if these match. Safe to ship, having no paths."""
+        """Return the settings, with a name and hash in place of each path. A run is resumed only if these match."""
         return {
             name: f"{value.name} sha256:{hashlib.sha256(value.read_bytes()).hexdigest()[:16]}"
             if isinstance(value, Path)
@@ -35,7 +43,7 @@ class Settings:
 
 
 def commit() -> str:
-    """The checkout's commit, marked if the code that trains differs from it."""
+    """Return the checkout's commit, with `-modified` if the core or the training code differs from it."""
 
     def git(*arguments: str) -> str:
         root = Path(__file__).parents[1]
@@ -46,3 +54,13 @@ def commit() -> str:
         return git("rev-parse", "--short=12", "HEAD") + ("-modified" if changed else "")
     except (OSError, subprocess.CalledProcessError):
         return "unknown"
+
+
+@cache
+def source_digest() -> str:
+    """Hash the source of the core and of training. Unlike the commit, this also changes with uncommitted edits."""
+    digest = hashlib.sha256()
+    for package in (Path(noduletype.__file__).parent, Path(__file__).parent):
+        for path in sorted(package.rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

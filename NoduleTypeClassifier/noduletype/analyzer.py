@@ -1,4 +1,4 @@
-"""A scan and a point in, a finding out."""
+"""Analyses the nodule at a point in a scan, and returns its type, size and score as a `Finding`."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ import numpy as np
 from scipy.special import softmax
 
 from .cautions import cautions
-from .errors import InputError
-from .examination import Examination, examine
+from .examination import Examination, examine, require_conventions
 from .finding import Finding, Suspicion
 from .geometry import Point, as_point, grid_to_lps
-from .model.heads import SIZE_EVIDENCE
-from .model.runner import Runner
-from .model.weights import BUNDLED, load_weights, patient_key
+from .model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
+from .model.networks.runner import Runner
+from .model.weights import BUNDLED, damaged, load_weights, patient_key
 from .nodule_type import TYPES
 from .scan import Scan
 
@@ -25,17 +24,19 @@ _SHOWN_FISSURE_HU = 15.0
 
 
 class Analyzer:
-    """Loads the weights once; `analyze` is then quick, whatever the size of the scan.
+    """Analyses nodules with one set of weights. They are loaded once, and `analyze` is then quick on any scan.
 
     `weights` defaults to the bundled ones. `device` is "cpu" or "cuda"; by default, CUDA where it works.
     """
 
     def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
-        self.runner = Runner(load_weights(Path(weights or BUNDLED)), device)
+        loaded = load_weights(Path(weights or BUNDLED))
+        require_conventions(loaded)
+        self.runner = Runner(loaded, device)
         try:
             self.analyze(_ball_scan(), (0, 0, 0))  # so that the first real click does not pay for setting up kernels
-        except KeyError as error:
-            raise InputError(f"The weights {weights} use {error}, from a newer NoduleTypeClassifier.") from None
+        except (LookupError, ValueError, ArithmeticError) as error:  # such as a head whose network is missing
+            raise damaged(loaded.path, f"a trial failed with {error!r}") from error
 
     @property
     def device_name(self) -> str:
@@ -46,62 +47,68 @@ class Analyzer:
         return self.runner.weights.id
 
     def trained_on(self, patient: str) -> bool:
-        """Whether this ID was in the `patient` column of the weights' training list."""
+        """Return whether this ID was in the `patient` column of the weights' training list."""
         return patient_key(patient) in self.runner.weights.patients
 
     def analyze(self, scan: Scan, point_lps: Iterable[float]) -> Finding:
-        """Raises InputError for a point outside the scan."""
+        """Find the nodule at a point in LPS millimetres, and estimate its type, outline, size and score.
+
+        Where there is no nodule, the finding says so. Raises InputError for a point outside the scan.
+        """
         click_lps = as_point(point_lps)
         scan.require_inside(click_lps)
         return self.conclude(scan, click_lps, examine(scan, click_lps, self.runner))
 
-    def conclude(self, scan: Scan, click_lps: Point, seen: Examination) -> Finding:
-        """The second half of `analyze`, for training, which also wants the examination."""
+    def conclude(self, scan: Scan, click_lps: Point, examination: Examination) -> Finding:
+        """Apply the heads to an examination. This half of `analyze` is separate because training needs both."""
         weights = self.runner.weights
-        if seen.size:
-            seen = replace(seen, evidence=weights.heads.extended(seen.evidence))
-        type_head = weights.heads.type if seen.size and weights.heads.type else weights.heads.type_from_triplets
-        rotations = softmax(type_head(seen.evidence), 1)
-        is_nodule = self._is_nodule(seen)
-        notes = cautions(scan, seen.center_lps, seen.size if is_nodule else None)
-        if weights.densenet is None:
+        if examination.size:
+            examination = replace(examination, features=weights.heads.with_derived(examination.features))
+        type_head = weights.heads.type if examination.size and weights.heads.type else weights.heads.type_from_triplets
+        rotations = softmax(type_head(examination.features), 1)
+        is_nodule = self._is_nodule(examination)
+        notes = cautions(scan, examination.center_lps, examination.size if is_nodule else None)
+        if not weights.has_densenet:
             notes.append("These weights only type: they neither outline a nodule nor check that there is one.")
-        elif is_nodule and seen.size is None:
+        elif is_nodule and examination.size is None:
             notes.append("No outline was found, so there is no size. The type is for the clicked point.")
-        fissure = seen.sheet if seen.sheet and seen.sheet.contrast_hu >= _SHOWN_FISSURE_HU else None
+        fissure = examination.fissure
+        is_fissure_shown = fissure is not None and fissure.contrast_hu >= _SHOWN_FISSURE_HU
         return Finding(
             click_lps=click_lps,
-            center_lps=seen.center_lps,
+            center_lps=examination.center_lps,
             is_nodule=is_nodule,
             probabilities=dict(zip(TYPES, rotations.mean(0).tolist())),
             rotation_probabilities=tuple(map(tuple, rotations.tolist())),
-            view_spec=weights.triplets.view_spec,
+            view_spec=weights.specification.triplets.views,
             weights_id=weights.id,
-            size=seen.size,
-            suspicion=self._suspicion(seen),
-            fissure_normal_lps=fissure.normal_lps if fissure else None,
+            size=examination.size,
+            suspicion=self._suspicion(examination),
+            fissure_normal_lps=fissure.normal_lps if fissure and is_fissure_shown else None,
             cautions=tuple(notes),
-            outline=seen.outline,
+            outline=examination.outline,
         )
 
-    def _is_nodule(self, seen: Examination) -> bool:
+    def _is_nodule(self, examination: Examination) -> bool:
         head = self.runner.weights.heads.presence
         if head is None:
             return True
-        if seen.size is None:
-            return bool(seen.evidence["densenet.presence_at_center"] > 0)
-        return bool(head(seen.evidence).mean() > 0)
+        if examination.size is None:
+            return bool(examination.features[PRESENCE_AT_CENTER] > 0)
+        return bool(head(examination.features).mean() > 0)
 
-    def _suspicion(self, seen: Examination) -> Suspicion | None:
+    def _suspicion(self, examination: Examination) -> Suspicion | None:
         heads = self.runner.weights.heads
-        if heads.suspicion is None or seen.size is None:
+        if heads.suspicion is None or examination.size is None:
             return None
-        (size_weight,) = heads.suspicion.weights[SIZE_EVIDENCE]
-        image_logit = float(heads.suspicion(seen.evidence).mean()) - size_weight * math.log(seen.size.long_mm)
+        (size_weight,) = heads.suspicion.weights[LOG_LONG]
+        image_logit = float(heads.suspicion(examination.features).mean()) - size_weight * math.log(
+            examination.size.long_mm
+        )
         return Suspicion(image_logit, size_weight, heads.suspicion_name)
 
 
 def _ball_scan() -> Scan:
-    """An 8 mm ball in lung, at the origin."""
+    """Make a small scan of an 8 mm ball in lung, at the origin."""
     distance_mm = np.linalg.norm(np.indices((21, 21, 21)) - 10, axis=0)
     return Scan(np.interp(distance_mm, (3, 5), (0, -850)), grid_to_lps((-10, -10, -10), 1.0))

@@ -1,4 +1,4 @@
-"""Where an answer stops being trustworthy, in words for the reader."""
+"""Tells the reader when a scan or a nodule lies outside what the model was trained on."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _EDGE_MARGIN_MM = 5.0
 
 
 def cautions(scan: Scan, center_lps: Point, size: Size | None) -> list[str]:
+    """Return a sentence for each reason to doubt the answer at this place."""
     found = []
     if round(scan.slice_mm, 1) > THICK_SLICE_MM:
         found.append(f"Slices are {scan.slice_mm:.1f} mm thick: solid nodules can look subsolid, and sizes are rough.")

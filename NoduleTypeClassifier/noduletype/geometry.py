@@ -1,4 +1,4 @@
-"""Frames and the geometry of the views, shared by inference and training.
+"""Coordinate frames, rotations and the geometry of the views. Inference and training share them.
 
 The core works in LPS millimetres. Arrays named `_kji` are indexed [slice, row, column].
 """
@@ -20,10 +20,6 @@ _PLANE_AXES = np.array([[[1, 0, 0], [0, 1, 0]], [[1, 0, 0], [0, 0, -1]], [[0, 1,
 
 AIR_HU = -1024.0
 MAX_HU = 3071.0
-# Training cubes end 24 mm from the nodule, so views are blank beyond this radius, in training and in use.
-VIEW_RADIUS_MM = 22.0
-CUBE_HALF_MM = 25
-CLOSE_UP_SHAPE = (3, 64, 64)
 
 
 def as_point(values: Iterable[float]) -> Point:
@@ -32,7 +28,7 @@ def as_point(values: Iterable[float]) -> Point:
 
 
 def swap_ras_lps(point: Iterable[float]) -> Point:
-    """RAS to LPS, or back."""
+    """Convert a point from RAS to LPS, or back."""
     x, y, z = as_point(point)
     return -x, -y, z
 
@@ -43,19 +39,19 @@ def apply(matrix: np.ndarray, points: np.ndarray | Point) -> np.ndarray:
 
 
 def grid_to_lps(origin_lps: Iterable[float], voxel_mm: float) -> np.ndarray:
-    """The index-to-LPS matrix of an isotropic grid along the patient's axes."""
+    """Return the index-to-LPS matrix of an isotropic grid along the patient's axes."""
     matrix = np.diag([voxel_mm, voxel_mm, voxel_mm, 1.0])
     matrix[:3, 3] = as_point(origin_lps)
     return matrix
 
 
 def corners(ijk_to_lps: np.ndarray, shape_kji: tuple[int, ...]) -> np.ndarray:
-    """The LPS centres of a grid's eight corner voxels."""
+    """Return the LPS centres of a grid's eight corner voxels."""
     return apply(ijk_to_lps, np.array(list(itertools.product(*((0, n - 1) for n in shape_kji[::-1])))))
 
 
-def turn(axis: int, angle_rad: float) -> np.ndarray:
-    """A right-handed rotation about the x (0), y (1) or z (2) axis."""
+def rotation_about(axis: int, angle_rad: float) -> np.ndarray:
+    """Return the matrix of a right-handed rotation about the x (0), y (1) or z (2) axis."""
     a, b = (axis + 1) % 3, (axis + 2) % 3
     matrix = np.eye(3)
     matrix[a, a] = matrix[b, b] = math.cos(angle_rad)
@@ -64,59 +60,51 @@ def turn(axis: int, angle_rad: float) -> np.ndarray:
 
 
 def published_rotation(index: int, count: int) -> np.ndarray:
-    """Ciompi et al.: triplet `index` (from 0) of `count` is turned about x, then y, then z by index·π/(2·count)."""
+    """Rotate about x, then y, then z by index·π/(2·count), as Ciompi et al. 2017 do. `index` counts from 0."""
     angle = index * math.pi / (2 * count)
-    return turn(2, angle) @ turn(1, angle) @ turn(0, angle)
+    return rotation_about(2, angle) @ rotation_about(1, angle) @ rotation_about(0, angle)
 
 
 def spread_rotation(index: int, count: int) -> np.ndarray:
-    """The upright triplet, then triplets tilted by 45° about horizontal axes at even steps round the body's axis."""
+    """Leave the first triplet upright, and tilt the others by 45° in directions spread evenly round the body."""
     if index == 0:
         return np.eye(3)
-    return turn(2, 2 * math.pi * (index - 1) / (count - 1) + math.pi / 8) @ turn(0, math.pi / 4) @ turn(2, math.pi / 4)
+    direction_rad = 2 * math.pi * (index - 1) / (count - 1) + math.pi / 8
+    return rotation_about(2, direction_rad) @ rotation_about(0, math.pi / 4) @ rotation_about(2, math.pi / 4)
 
 
 _ROTATIONS = {"published": published_rotation, "spread": spread_rotation}
 
 
 def plane_axes(rotations: np.ndarray) -> np.ndarray:
-    """Rotations (n, 3, 3) to the rightward and downward LPS directions of their triplets (n, plane, 2, 3)."""
+    """Return the rightward and downward LPS directions (n, plane, 2, 3) of triplets with rotations (n, 3, 3)."""
     return np.einsum("nij,paj->npai", rotations, _PLANE_AXES)
 
 
-def close_up_width_mm(long_mm: float) -> float:
-    """The nodule fills half of its close-up, as far as 1 mm voxels and the training cubes allow."""
-    return min(max(2 * long_mm, 16.0), 48.0)
-
-
-def close_up_to_lps(center_lps: Iterable[float], frame: np.ndarray, width_mm: float) -> np.ndarray:
-    """The index-to-LPS matrix of `CLOSE_UP_SHAPE`: axial slices, turned by `frame`."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = frame * width_mm * np.array([1 / (CLOSE_UP_SHAPE[2] - 1), 1 / (CLOSE_UP_SHAPE[1] - 1), 0.06])
-    matrix[:3, 3] = as_point(center_lps) - matrix[:3, :3] @ (np.array(CLOSE_UP_SHAPE[::-1]) - 1) / 2
-    return matrix
-
-
 def pixel_offsets_mm(scale_mm: float, pixels: int) -> np.ndarray:
-    """Distances of the pixel centres from the middle of a square view, along either side."""
+    """Return the distances of the pixel centres from the middle of a square view, along either side."""
     return (np.arange(pixels) - (pixels - 1) / 2) * scale_mm / pixels
 
 
 @dataclass(frozen=True)
 class ViewSpec:
-    """The views that a triplet network reads."""
+    """Describes the views that a triplet network reads. A finding keeps it, to show the reader the same views."""
 
-    scales_mm: tuple[float, ...]
+    scales_mm: tuple[float, ...]  # the widths of the views
     pixels: int
     rotation_count: int
-    rotation_scheme: str
-    cubic: bool
+    rotation_scheme: str  # "spread" or "published"
+    cubic: bool  # otherwise interpolation is linear
+    # Views are blank beyond this radius, where their corners would leave a training cube. Findings that were stored
+    # without this field all had the default.
+    radius_mm: float = 22.0
 
     def rotations(self) -> np.ndarray:
+        """Return the rotation matrix of each triplet."""
         rotation = _ROTATIONS[self.rotation_scheme]
         return np.stack([rotation(index, self.rotation_count) for index in range(self.rotation_count)])
 
     def blank(self) -> np.ndarray:
-        """True for the pixels beyond `VIEW_RADIUS_MM`, with shape (scale, 1, row, column)."""
+        """Return a mask of the pixels beyond `radius_mm`, with shape (scale, 1, row, column)."""
         offsets = np.stack([pixel_offsets_mm(scale, self.pixels) for scale in self.scales_mm])
-        return np.hypot(offsets[:, None, :, None], offsets[:, None, None, :]) > VIEW_RADIUS_MM
+        return np.hypot(offsets[:, None, :, None], offsets[:, None, None, :]) > self.radius_mm

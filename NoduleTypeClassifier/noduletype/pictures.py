@@ -1,4 +1,4 @@
-"""CT as pictures, for the panel, the reports and the command line. Pillow and numpy only."""
+"""Draws CT as pictures for the panel, the reports and the command line. It needs only Pillow and numpy."""
 
 from __future__ import annotations
 
@@ -42,20 +42,20 @@ _SCALE_BAR_MM = 10
 
 
 def to_gray(hu: np.ndarray, window: Window = LUNG_WINDOW) -> np.ndarray:
-    """Hounsfield units of any shape as uint8 grey levels."""
+    """Convert Hounsfield units of any shape to uint8 grey levels."""
     fraction = (np.asarray(hu, np.float32) - window.level_hu) / window.width_hu + 0.5
     return np.rint(255 * np.clip(fraction, 0, 1)).astype(np.uint8)
 
 
 def tile(hu: np.ndarray, pixels: int, window: Window = LUNG_WINDOW) -> Image.Image:
-    """One square view (row, column) as an RGB picture with sides of `pixels`."""
+    """Draw one square view (row, column) as an RGB picture with sides of `pixels`."""
     return Image.fromarray(to_gray(hu, window)).resize((pixels, pixels), Image.Resampling.BICUBIC).convert("RGB")
 
 
 def mosaic(
     triplet_hu: np.ndarray, scales_mm: Sequence[float] = (), pixels: int = 128, window: Window = LUNG_WINDOW
 ) -> Image.Image:
-    """One rotation's views (scale, plane, row, column): a row of tiles for each scale, a column for each plane.
+    """Draw one rotation's views (scale, plane, row, column), with a row for each scale and a column for each plane.
 
     With `scales_mm` the rows and columns are labelled. The planes' names suit the upright triplet only.
     """
@@ -80,7 +80,7 @@ def key_image(
     pixels: int = 320,
     window: Window = LUNG_WINDOW,
 ) -> Image.Image:
-    """The axial slice round a nodule, with a scale bar. With `size` it is the measured slice, and shows the axes."""
+    """Draw the axial slice around a nodule, with a scale bar. With `size`, draw the measured slice and its axes."""
     pixel_mm = field_mm / pixels
     z = size.long_axis_lps[0][2] if size else center_lps[2]
     corner_lps = np.array([*(np.array(center_lps[:2]) - (field_mm - pixel_mm) / 2), z])
@@ -103,7 +103,7 @@ def png_bytes(picture: Image.Image) -> bytes:
 
 
 def data_uri(picture: Image.Image) -> str:
-    """The picture as the `src` of an image in a self-contained page."""
+    """Encode the picture as the `src` of an image in a self-contained page."""
     return "data:image/png;base64," + base64.b64encode(png_bytes(picture)).decode("ascii")
 
 

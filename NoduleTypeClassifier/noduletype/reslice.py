@@ -1,4 +1,4 @@
-"""vtkImageReslice on numpy arrays."""
+"""Resamples numpy arrays onto other grids, with vtkImageReslice."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 from vtkmodules.vtkCommonCore import vtkFloatArray
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
@@ -23,14 +24,15 @@ def reslice(
     cubic: bool = False,
     then: tuple[Any, np.ndarray] | None = None,
 ) -> np.ndarray:
-    """One float32 grid of `shape_kji` for each 4×4 matrix from its ijk to the input's ijk. Edges repeat outward.
+    """Resample a volume onto one float32 grid of `shape_kji` for each matrix. Beyond the volume, its edge repeats.
 
-    With `then`, the matrices lead only part of the way: a VTK transform and one more matrix follow.
+    Each 4×4 matrix maps the output's ijk to the input's. If `then` is given, it holds a VTK transform and one more
+    matrix, which are applied after that one.
     """
     values = np.require(values_kji, np.float32, ["C", "W"])
     image = vtkImageData()
     image.SetDimensions(*values.shape[::-1])
-    # By the buffer protocol, both ways: numpy_support's conversions cost as much as cutting a small plane.
+    # The buffer protocol is used both ways, because numpy_support's conversions cost as much as a small plane.
     scalars = vtkFloatArray()
     scalars.SetVoidArray(values.ravel(), values.size, 1)
     image.GetPointData().SetScalars(scalars)
@@ -63,3 +65,16 @@ def reslice(
         cutter.Update()
         grid[:] = np.frombuffer(cutter.GetOutput().GetPointData().GetScalars(), np.float32)
     return grids.reshape(-1, *shape_kji)
+
+
+def resample_mask(
+    mask_kji: np.ndarray, mask_to_lps: np.ndarray, grid_to_lps: np.ndarray, shape_kji: tuple[int, ...]
+) -> np.ndarray:
+    """Resample a mask, or a map of shares, linearly onto another grid. Beyond the mask's own grid, the result is 0."""
+    boxes = ndimage.find_objects((mask_kji != 0).view(np.uint8))
+    if not boxes:
+        return np.zeros(shape_kji, np.float32)
+    # Only the occupied box is resampled, since the mask may be as large as the scan. It gets a border of zeros.
+    grid_to_padded = np.linalg.inv(mask_to_lps) @ grid_to_lps
+    grid_to_padded[:3, 3] -= [side.start - 1 for side in boxes[0][::-1]]
+    return reslice(np.pad(mask_kji[boxes[0]], 1), [grid_to_padded], shape_kji)[0]

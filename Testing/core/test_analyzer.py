@@ -10,7 +10,7 @@ import pytest
 
 from noduletype import Finding, InputError, NoduleType, Scan, read_scan
 from noduletype.geometry import apply
-from noduletype.locate import Look
+from noduletype.locate import CropPrediction
 from noduletype.views import fissure_view, views_of
 from shapes import balls_scan, stored_otherwise
 
@@ -68,7 +68,7 @@ def test_thick_slices_and_the_edge_are_flagged(analyzer):
 
 
 def test_the_type_stands_when_outlining_fails(analyzer):
-    with mock.patch.object(Look, "outline", return_value=None):
+    with mock.patch.object(CropPrediction, "outline", return_value=None):
         finding = analyzer.analyze(SOLID, ORIGIN)
     assert (finding.type, finding.size, finding.score().value) == (NoduleType.SOLID, None, None)
     assert "No outline" in finding.cautions[0]

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noduletype.finding import Outline
-from noduletype.geometry import grid_to_lps, turn
+from noduletype.geometry import grid_to_lps, rotation_about
 from noduletype.measure import measure
 from shapes import balls_scan, grid_lps
 
@@ -13,7 +13,7 @@ LUNG = balls_scan()
 
 def ellipsoid(diameters_mm, angle_rad=0.0, ijk_to_lps=None, shape=(70, 70, 70)):
     ijk_to_lps = grid_to_lps((-17.3,) * 3, 0.5) if ijk_to_lps is None else ijk_to_lps
-    scaled = grid_lps(ijk_to_lps, shape) @ turn(2, angle_rad) / np.divide(diameters_mm, 2)
+    scaled = grid_lps(ijk_to_lps, shape) @ rotation_about(2, angle_rad) / np.divide(diameters_mm, 2)
     return Outline(np.linalg.norm(scaled, axis=-1) <= 1, ijk_to_lps)
 
 

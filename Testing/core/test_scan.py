@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from vtkmodules.vtkCommonTransforms import vtkGeneralTransform
 
 from noduletype import InputError, Scan
-from noduletype.geometry import AIR_HU, grid_to_lps, turn
+from noduletype.geometry import AIR_HU, grid_to_lps, rotation_about
 from shapes import grid_lps, stored_otherwise
 
 IJK_TO_LPS = np.array([[0.7, 0, 0, -10.3], [0, 0.8, 0, 40.1], [0, 0, 2.5, -200], [0, 0, 0, 1]])
@@ -24,7 +24,7 @@ def test_a_cube_does_not_depend_on_how_the_scan_is_stored(point, order, flips):
 @given(st.floats(0, 6.3), st.floats(0, 6.3))
 def test_an_oblique_scan_is_sampled_in_patient_space(first_rad, second_rad):
     ijk_to_lps = np.eye(4)
-    ijk_to_lps[:3, :3] = turn(0, first_rad) @ turn(2, second_rad) * [0.7, 0.9, 2.0]
+    ijk_to_lps[:3, :3] = rotation_about(0, first_rad) @ rotation_about(2, second_rad) * [0.7, 0.9, 2.0]
     ijk_to_lps[:3, 3] = -ijk_to_lps[:3, :3] @ [15, 15, 15]
     cube = Scan(grid_lps(ijk_to_lps, (31, 31, 31)) @ SLOPE, ijk_to_lps).cube((0, 0, 0), 4)
     np.testing.assert_allclose(cube.hu_kji, grid_lps(cube.ijk_to_lps, (9, 9, 9)) @ SLOPE, atol=0.01)

@@ -9,7 +9,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from module.panel_support import LARGE, MEDIUM, ScriptedAnalyzer, add_balls, balls, use
 from noduletype.errors import InputError
-from noduletype.geometry import apply, grid_to_lps, turn
+from noduletype.geometry import apply, grid_to_lps, rotation_about
 from noduletype.io.hounsfield import check_ct
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import NoduleType
@@ -28,7 +28,7 @@ def logic(headless):
 
 def rigid_lps():
     matrix = grid_to_lps((40, -15, 100), 1.0)
-    matrix[:3, :3] = turn(2, 0.6) @ turn(0, 0.3)
+    matrix[:3, :3] = rotation_about(2, 0.6) @ rotation_about(0, 0.3)
     return matrix
 
 

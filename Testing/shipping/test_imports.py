@@ -65,6 +65,12 @@ def test_only_the_command_line_imports_the_command_line():
     assert [module for module in users if not within(module, "noduletype.cli")] == []
 
 
+def test_only_the_networks_import_torch():
+    users = {module for module in TREES if any(within(name, "torch") for name in imports(module))}
+    assert users
+    assert [module for module in users if not within(module, "noduletype.model.networks")] == []
+
+
 def test_nothing_is_imported_that_slicer_lacks():
     available = set(sys.stdlib_module_names) - NOT_IN_SLICERS_PYTHON - NOT_ON_WINDOWS
     available |= {*APPLICATION, *BUNDLED, "torch", "noduletype", LIB}

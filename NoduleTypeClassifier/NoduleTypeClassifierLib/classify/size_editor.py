@@ -8,7 +8,7 @@ import qt
 from slicer.i18n import tr as _
 
 from noduletype.guidelines import INPUTS
-from noduletype.measure import SOLID_CORE_HU
+from noduletype.measure import SOLID_PART_HU
 from noduletype.nodule_type import NoduleType
 
 from ..scene.nodule import SIZE_NAMES, Nodule
@@ -42,7 +42,7 @@ class SizeEditor(qt.QWidget):
         notes = [_("Mean density {hu} HU.").format(hu=f"{review.size.mean_hu:.0f}")] if review.size else []
         if review.size and isPartSolid and "solid_mm" not in review.typed:
             notes.append(
-                _("The solid part is what lies above {hu} HU; this is unvalidated.").format(hu=f"{SOLID_CORE_HU:g}")
+                _("The solid part is what lies above {hu} HU; this is unvalidated.").format(hu=f"{SOLID_PART_HU:g}")
             )
         if review.axes_contradict_outline:
             notes.append(_("Your axes contradict the outline, so its volume is not used."))

@@ -1,1 +1,4 @@
-"""The networks and their weights. Needs torch and numpy only, so it also runs where VTK is absent."""
+"""The weights: their file format, the inputs and features that they describe, their heads and their networks.
+
+Only `networks` imports torch. Nothing here imports VTK or SimpleITK.
+"""

@@ -1,4 +1,7 @@
-"""Weights files: a NumPy .npz of plain arrays and one JSON text, which cannot run code."""
+"""Reads and writes weights files. A file is a NumPy .npz of plain arrays and one JSON text, so it cannot run code.
+
+The arrays are named `NETWORK/TENSOR`. The JSON text, in the array `about`, holds everything else in `Weights`.
+"""
 
 from __future__ import annotations
 
@@ -6,58 +9,73 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from ..errors import InputError
 from ..io.output import write_bytes
-from .closeup import CloseUpNetwork
-from .densenet import DenseNet
+from .feature_names import NETWORKS, UnknownFeatureError
 from .heads import Heads
-from .tensors import to_numpy, to_torch
-from .triplets import TRIPLET_NETWORKS, TripletNetwork
+from .migration import migrated
+from .specification import Specification
 
 BUNDLED = Path(__file__).parents[1] / "weights" / "default.npz"
 FORMAT = "noduletype-weights"
-FORMAT_VERSION = 2  # 1 had no close-up network, rater or rule; they are optional
+FORMAT_VERSION = 3
 MAX_MB = 200
+# The kinds of triplet network, as weights files and `python -m training --method` name them.
+TRIPLET_NETWORKS = ("compact", "published-1", "published-2", "published-3")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weights:
-    network: str  # a key of TRIPLET_NETWORKS
-    triplets: TripletNetwork
-    densenet: DenseNet | None
+    """A trained model as plain data. `networks.parameters` builds the networks from it."""
+
+    network: str  # one of `TRIPLET_NETWORKS`
+    specification: Specification
+    parameters: Mapping[str, Mapping[str, np.ndarray]]  # the tensors of each of the `NETWORKS` that the model has
     heads: Heads
-    patients: frozenset[str]  # the `patient_key` of everyone who shaped these weights
-    record: dict[str, Any]  # data, settings, seed and commit
+    patients: frozenset[str]  # the `patient_key` of every patient in the training or validation data
+    record: dict[str, Any]  # the training run's data, settings, seed and commit
     id: str = ""  # the start of the file's SHA-256
-    close_ups: CloseUpNetwork | None = None
+    path: Path | None = None  # for messages
 
     @property
-    def networks(self) -> dict[str, nn.Module]:
-        return {name: network for name in ("triplets", "densenet", "close_ups") if (network := getattr(self, name))}
+    def has_densenet(self) -> bool:
+        """Whether the model has the 3D network. Without it there is no outline, size, score or "no nodule"."""
+        return "densenet" in self.parameters
+
+    @property
+    def has_close_ups(self) -> bool:
+        return "close_ups" in self.parameters
 
 
 def patient_key(patient: str) -> str:
-    """Recognises a training patient without spelling the ID."""
+    """Hash a patient's ID, so that weights can recognise a training patient without holding the ID."""
     return hashlib.sha256(patient.strip().casefold().encode()).hexdigest()[:16]
 
 
+def damaged(path: Path | None, cause: object) -> InputError:
+    """Make the error for a weights file whose contents cannot be used."""
+    return InputError(f"The weights {path} are damaged, or not NoduleTypeClassifier's ({cause}).")
+
+
 def save_weights(path: Path, weights: Weights) -> None:
-    arrays = {
-        f"{part}/{name}": to_numpy(tensor).astype(np.float16 if tensor.ndim > 1 else np.float32)
-        for part, network in weights.networks.items()
-        for name, tensor in network.state_dict().items()
+    """Write a weights file in the current format. Matrices and kernels are rounded to float16."""
+    arrays: dict[str, np.ndarray] = {
+        f"{network}/{name}": tensor.astype(np.float16 if tensor.ndim > 1 else np.float32)
+        for network, tensors in weights.parameters.items()
+        for name, tensor in tensors.items()
     }
     about = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "network": weights.network,
+        "specification": asdict(weights.specification),
         "heads": asdict(weights.heads),
         "patients": sorted(weights.patients),
         "record": weights.record,
@@ -69,6 +87,7 @@ def save_weights(path: Path, weights: Weights) -> None:
 
 
 def load_weights(path: Path) -> Weights:
+    """Read a weights file of any released format. Raises InputError if it cannot be used."""
     try:
         with zipfile.ZipFile(path) as archive:
             if max(path.stat().st_size, sum(member.file_size for member in archive.infolist())) > MAX_MB * 10**6:
@@ -78,10 +97,12 @@ def load_weights(path: Path) -> Weights:
             return _unpacked(path, arrays, hashlib.sha256(data).hexdigest()[:12])
     except InputError:
         raise
+    except UnknownFeatureError as error:
+        raise InputError(f"The weights {path} need a newer NoduleTypeClassifier: in this one, {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read the weights {path}: {error.strerror or error}.") from None
-    except Exception as error:  # zipfile, zlib, numpy, json and torch each have their own
-        raise InputError(f"The weights {path} are damaged, or not NoduleTypeClassifier's ({error}).") from None
+    except Exception as error:  # zipfile, zlib, numpy and json each have their own
+        raise damaged(path, error) from None
 
 
 def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
@@ -90,14 +111,32 @@ def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
         raise InputError(f"{path} is not a NoduleTypeClassifier weights file. `python -m training` writes those.")
     if about["version"] > FORMAT_VERSION or about["network"] not in TRIPLET_NETWORKS:
         raise InputError(f"The weights {path} come from a newer NoduleTypeClassifier. Update it to use them.")
+    about = migrated(about)
     heads = Heads.from_json(about["heads"])
-    triplets, densenet = TRIPLET_NETWORKS[about["network"]](), DenseNet() if heads.type else None
-    close_ups = CloseUpNetwork() if any(name.startswith("close_ups/") for name in arrays.files) else None
-    patients = frozenset(about["patients"])
-    weights = Weights(about["network"], triplets, densenet, heads, patients, about["record"], weights_id, close_ups)
-    for part, network in weights.networks.items():
-        state = {name: to_torch(arrays[f"{part}/{name}"]) for name in network.state_dict()}
-        if not all(tensor.isfinite().all() for tensor in state.values()):
-            raise ValueError("they hold NaN or infinite values")
-        network.load_state_dict(state)
-    return weights
+    parameters = _parameters(arrays)
+    if heads.type is None:  # a 3D network that learned to outline nothing got no heads, and is of no use
+        parameters.pop("densenet", None)
+    return Weights(
+        network=about["network"],
+        specification=Specification.from_json(about["specification"]),
+        parameters=parameters,
+        heads=heads,
+        patients=frozenset(about["patients"]),
+        record=about["record"],
+        id=weights_id,
+        path=path,
+    )
+
+
+def _parameters(arrays: Any) -> dict[str, dict[str, np.ndarray]]:
+    parameters: dict[str, dict[str, np.ndarray]] = {}
+    for key in arrays.files:
+        network, _, name = key.partition("/")
+        if network in NETWORKS:
+            tensor = arrays[key].astype(np.float32)
+            if not np.isfinite(tensor).all():
+                raise ValueError("they hold NaN or infinite values")
+            parameters.setdefault(network, {})[name] = tensor
+    if "triplets" not in parameters:
+        raise ValueError("they hold no triplet network")
+    return parameters

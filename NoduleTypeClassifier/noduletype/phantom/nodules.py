@@ -7,7 +7,7 @@ from typing import Callable
 
 import numpy as np
 
-from ..geometry import Point, turn
+from ..geometry import Point, rotation_about
 from ..nodule_type import NoduleType
 from . import anatomy
 from .canvas import Canvas, blend, coverage, smooth_noise
@@ -50,7 +50,7 @@ class _Site:
     def lump(self, diameter_mm: float, roughness: float, short_to_long: float = 0.88) -> np.ndarray:
         """Distance from a lobulated egg, whose long axis runs obliquely within the axial plane."""
         stretch = (1, 1 / short_to_long, 1 / short_to_long**0.7)
-        distance_mm = np.linalg.norm(self.offsets_mm @ turn(2, 0.5) * stretch, axis=-1)
+        distance_mm = np.linalg.norm(self.offsets_mm @ rotation_about(2, 0.5) * stretch, axis=-1)
         return distance_mm - diameter_mm / 2 * (1 + roughness * (self.blotches(diameter_mm / 9) - 0.5))
 
     def blotches(self, voxels: float) -> np.ndarray:
@@ -104,7 +104,10 @@ def _spiculated(site: _Site) -> None:
     for index in range(_SPIKES):
         # Evenly round the body's axis, and every third nearly axial, so that some show in the middle slice.
         rise_rad = site.rng.normal(0, 0.7 if index % 3 else 0.06)
-        direction = turn(2, 2 * np.pi * (index + site.rng.uniform(-1, 1)) / _SPIKES) @ turn(1, rise_rad)[:, 0]
+        direction = (
+            rotation_about(2, 2 * np.pi * (index + site.rng.uniform(-1, 1)) / _SPIKES)
+            @ rotation_about(1, rise_rad)[:, 0]
+        )
         out_mm = site.offsets_mm @ direction
         left = np.maximum(1 - beyond_mm / site.rng.uniform(7, 24), 0) * (out_mm > 0)
         width_mm = 0.55 + site.rng.uniform(0.2, 1.3) * left**3

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import InputError
-from ..geometry import CUBE_HALF_MM, Point, plane_axes
+from ..geometry import Point, plane_axes
 from ..io.images import read_scan, write_scan
 from ..io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from ..io.output import whole_folder, write_bytes
 from ..io.results import is_results
 from ..pictures import mosaic, png_bytes
 from ..scan import Cube, Scan
-from ..views import cut_planes
+from ..views import CUBE_HALF_MM, cut_planes
 from .definition import PICTURE_MM, Study, StudyCase, Verdict, picture_path
 from .manifest import ANSWERS_FOLDER, SCANS_FOLDER, require_outside_packs
 from .names import distinct_name, name_key

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noduletype import InputError, Scan, read_scan
-from noduletype.geometry import apply, turn
+from noduletype.geometry import apply, rotation_about
 from noduletype.io.formats import itk_name
 from noduletype.io.images import checked_reader, write_scan
 
@@ -25,7 +25,7 @@ def write(path, hu=HU, **options):
     if image.GetDimension() == 3:
         image.SetSpacing((0.7, 0.8, 2.5))
         image.SetOrigin((-10, 20, -300))
-        image.SetDirection(turn(2, 0.3).ravel())
+        image.SetDirection(rotation_about(2, 0.3).ravel())
     sitk.WriteImage(image, str(path))
     return image
 
@@ -193,7 +193,9 @@ def test_a_stale_qform_gives_way_to_the_scanners_sform(tmp_path):
 def test_a_sound_nifti_lies_where_it_was_written(tmp_path_factory, angles, mirror, codes):
     path = tmp_path_factory.getbasetemp() / "turned.nii"
     image = write(path)
-    direction = turn(0, angles[0]) @ turn(1, angles[1]) @ turn(2, angles[2]) * [1, 1, mirror]
+    direction = (
+        rotation_about(0, angles[0]) @ rotation_about(1, angles[1]) @ rotation_about(2, angles[2]) * [1, 1, mirror]
+    )
     image.SetDirection(direction.ravel())
     sitk.WriteImage(image, str(path))
     patch(path, CODES, "<2h", *codes)

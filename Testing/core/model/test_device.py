@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from noduletype.model.device import full_precision
+from noduletype.model.networks.device import full_precision
 
 
 def tf32_is_allowed():

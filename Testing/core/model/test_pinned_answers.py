@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from noduletype import Analyzer
-from noduletype.examination import examine
-from pinned import answer_of, mean_over_rotations, nearly, real_clicks, synthetic_clicks
+from pinned import answer_of, features_of, nearly, real_clicks, synthetic_clicks
 
 HERE = Path(__file__).parent
 PINNED = json.loads((HERE / "pinned-answers.json").read_bytes())
@@ -20,12 +19,6 @@ PINNED = json.loads((HERE / "pinned-answers.json").read_bytes())
 @pytest.fixture(scope="module")
 def clicks(phantom):
     return synthetic_clicks(phantom)
-
-
-def features_of(analyzer, scan, point):
-    examination = examine(scan, point, analyzer.runner)
-    features = examination.evidence
-    return mean_over_rotations(analyzer.runner.weights.heads.extended(features) if examination.size else features)
 
 
 @pytest.mark.parametrize("name", PINNED["features"])

@@ -1,8 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -10,15 +8,18 @@ import pytest
 import torch
 
 from noduletype import Analyzer, InputError
-from noduletype.model import device, runner
 from noduletype.model.heads import Heads, Linear
-from noduletype.model.tensors import to_numpy, to_torch
-from noduletype.model.triplets import PublishedNetwork
-from noduletype.model.weights import BUNDLED, FORMAT_VERSION, load_weights, save_weights
+from noduletype.model.migration import specification_of_format_2
+from noduletype.model.networks import device, runner
+from noduletype.model.networks.parameters import new_network, parameters_of
+from noduletype.model.networks.tensors import to_numpy, to_torch
+from noduletype.model.specification import Specification
+from noduletype.model.weights import BUNDLED, FORMAT_VERSION, Weights, load_weights, save_weights
 from noduletype.nodule_type import TYPES
 from shapes import balls_scan
 
 SCAN = balls_scan(((0, 0, 0), 9, 20))
+NEEDS_OUTLINE = {"weights": {"grain": [1]}, "bias": [0]}
 
 
 def altered(path, about=(), **arrays):
@@ -47,6 +48,7 @@ def flipped_byte(path):
         (lambda path: torch.save({"weight": torch.zeros(3)}, path), "not a NoduleTypeClassifier"),
         (lambda path: altered(path, {"version": FORMAT_VERSION + 1}), "newer"),
         (lambda path: altered(path, {"heads": {"type_from_triplets": {"weights": {"x": [1]}, "bias": [0]}}}), "newer"),
+        (lambda path: altered(path, {"heads": {"type_from_triplets": NEEDS_OUTLINE}}), "damaged"),
         (lambda path: altered(path, {"network": "transformer"}), "newer"),
     ],
 )
@@ -64,25 +66,23 @@ def test_the_bundled_weights_are_small_and_say_where_they_come_from(analyzer):
     assert analyzer.trained_on("lidc-idri-0003") and not analyzer.trained_on("LIDC-IDRI-0132")
 
 
-def test_weights_of_format_version_1_answer_as_they_did():
-    analyzer = Analyzer(Path(__file__).with_name("weights-version-1.npz"), "cpu")
-    finding = analyzer.analyze(balls_scan(((0, 0, 0), 9, -330)), (1, 0, 0))
-    expected = [0.9547, 0.0059, 0.0185, 0.0139, 0.0002, 0.0068]
-    assert list(finding.probabilities.values()) == pytest.approx(expected, abs=0.002)
-    assert (finding.size.long_mm, finding.suspicion.at(9)) == pytest.approx((9.99, 39.56), abs=0.1)
-
-
 def test_saving_loaded_weights_changes_no_answer(tmp_path, analyzer):
     save_weights(tmp_path / "weights.npz", load_weights(BUNDLED))
     before, after = (one.analyze(SCAN, (0, 0, 0)) for one in (analyzer, Analyzer(tmp_path / "weights.npz")))
     assert after.probabilities == pytest.approx(before.probabilities) and after.score() == before.score()
 
 
+def published(name):
+    specification = Specification.from_json(specification_of_format_2(name))
+    return specification, new_network("triplets", name, specification)
+
+
 def test_the_published_network_has_its_size_and_loads_like_any_other(tmp_path):
-    assert sum(parameter.numel() for parameter in PublishedNetwork(3).parameters()) == 3_637_702
+    assert sum(parameter.numel() for parameter in published("published-3")[1].parameters()) == 3_637_702
     softmax = Linear({f"triplets.{kind}": row.tolist() for kind, row in zip(TYPES, np.eye(6))}, [0.0] * 6)
-    parts = {"network": "published-1", "triplets": PublishedNetwork(1), "densenet": None, "close_ups": None}
-    save_weights(tmp_path / "weights.npz", replace(load_weights(BUNDLED), heads=Heads(softmax), **parts))
+    specification, network = published("published-1")
+    parameters = {"triplets": parameters_of(network)}
+    save_weights(tmp_path / "weights.npz", Weights("published-1", specification, parameters, Heads(softmax), (), {}))
     finding = Analyzer(tmp_path / "weights.npz").analyze(SCAN, (0, 0, 0))
     assert len(finding.rotation_probabilities) == 30
     assert finding.size is None and "only type" in finding.cautions[0]
@@ -94,8 +94,13 @@ def test_arrays_cross_without_the_numpy_bridge():
     assert to_numpy(to_torch(array).permute(2, 1, 0)).tolist() == array.T.tolist()
 
 
+def test_weights_and_features_are_read_without_torch():
+    code = "import sys, noduletype.examination, noduletype.model.weights; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_the_networks_import_without_vtk_or_simpleitk():
-    code = "import sys, noduletype.model.runner; assert not {'vtkmodules', 'SimpleITK'} & set(sys.modules)"
+    code = "import sys, noduletype.model.networks.runner; assert not {'vtkmodules', 'SimpleITK'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

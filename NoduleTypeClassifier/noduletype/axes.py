@@ -1,0 +1,25 @@
+"""The long and short axis of a nodule in one slice, as a click measures them and as training's references do."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def axes_along(first: np.ndarray, last: np.ndarray, points: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the two ends of the long axis and of the short axis, for points of shape (n, 2).
+
+    The long axis joins `first` and `last`, the two points that are farthest apart. The short axis crosses it at right
+    angles in the middle, and spans the width of all the points. Each axis is lengthened by `margin` at both ends.
+    """
+    length = np.linalg.norm(last - first)
+    along = (last - first) / length if length else np.array([1.0, 0.0])
+    across = np.array([-along[1], along[0]])
+    middle = (first + last) / 2
+    sideways = (points - middle) @ across
+    long_axis = [first - along * margin, last + along * margin]
+    short_axis = [middle + across * (sideways.min() - margin), middle + across * (sideways.max() + margin)]
+    return np.array(long_axis), np.array(short_axis)
+
+
+def axis_length(ends: np.ndarray) -> float:
+    return float(np.linalg.norm(ends[1] - ends[0]))

@@ -1,0 +1,1 @@
+"""The neural networks and the code that runs them. This is the only package of the core that imports torch."""

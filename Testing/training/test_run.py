@@ -1,0 +1,153 @@
+"""The whole training path on a tiny synthetic list."""
+
+import csv
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from noduletype import Analyzer
+from noduletype.io.tables import write_csv
+from noduletype.model.weights import BUNDLED, load_weights
+from noduletype.nodule_type import TYPES
+from shapes import balls_scan
+from training.__main__ import main
+from training.heads.fit import UNFITTED
+from training.networks.specification import new_specification
+from training_samples import DENSITIES, run, write_list
+
+
+def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path):
+    options = ("--samples", "1600", "--samples-3d", "1200", "--samples-close-up", "640", "--splits", "1")
+    assert run("cross-validate", write_list(tmp_path, rows), *options, "--pretrained", str(resnet)) == 0
+    with (tmp_path / "run" / "predictions.csv").open() as file:
+        answers = [row for row in csv.DictReader(file) if row["condition"] == "centre"]
+    assert [max(TYPES, key=lambda kind: float(row[kind.column])) for row in answers] == [*DENSITIES] * 2
+    assert np.mean([float(row["dice"]) for row in answers]) > 0.6
+
+    analyzer = Analyzer(tmp_path / "run" / "fold-0.npz")
+    assert [analyzer.trained_on(f"P{number}") for number in (0, 3, 6)] == [False, True, True]
+    assert "close_ups.solid" in analyzer.runner.weights.heads.type.weights
+    assert analyzer.runner.weights.heads.suspicion_name.startswith("Outcome")
+    assert (tmp_path / "run" / "without-0-1" / "curves.png").stat().st_size
+    assert main(["report", str(tmp_path / "run"), "--out", str(tmp_path / "report")]) == 0
+
+
+def test_a_list_with_only_types_trains_a_network_that_only_types(rows, tmp_path):
+    bare = write_list(tmp_path, rows, without=("fold", "outline", "long_mm", "outcome"))
+    assert run("train", bare, "--samples", "64") == 0
+    assert not load_weights(tmp_path / "run" / "weights.npz").has_densenet
+    assert json.loads((tmp_path / "run" / "weights.json").read_bytes())["samples"] == {"triplets": 64}
+
+
+def test_a_run_that_goes_on_under_newer_code_names_both_commits(rows, tmp_path):
+    bare = write_list(tmp_path, rows, without=("outline",))
+    for commit in ("older", "older", "newer"):
+        with mock.patch("training.run.commit", return_value=commit):
+            assert run("train", bare, "--samples", "32") == 0
+    assert load_weights(tmp_path / "run" / "weights.npz").record["commit"] == "older newer"
+
+
+def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(rows, tmp_path, phantom, analyzer):
+    bare = write_list(tmp_path, rows, without=("outline", "outcome"))
+    assert run("train", bare, "--samples", "96", "--start-from", "bundled") == 0
+    tuned, bundled = Analyzer(tmp_path / "run" / "weights.npz"), load_weights(BUNDLED)
+    assert not np.array_equal(*(w.parameters["triplets"]["merge.0.weight"] for w in (tuned.runner.weights, bundled)))
+    assert tuned.trained_on("P1") and tuned.trained_on("LIDC-IDRI-0003")
+    for nodule in phantom.nodules:  # three of the six types are not in the list
+        before, after = (one.analyze(phantom.scan, nodule.center_lps) for one in (analyzer, tuned))
+        assert after.size == before.size and after.is_nodule
+        assert after.probabilities[before.type] > before.probabilities[before.type] / 3
+
+
+def test_weights_of_format_version_1_can_be_fine_tuned(rows, tmp_path, phantom):
+    old = Path(__file__).parents[1] / "core" / "model" / "weights-version-1.npz"
+    assert (
+        run("train", write_list(tmp_path, rows), "--samples", "32", "--samples-3d", "16", "--start-from", str(old)) == 0
+    )
+    calcified = next(nodule for nodule in phantom.nodules if nodule.type == "calcified")
+    assert Analyzer(tmp_path / "run" / "weights.npz").analyze(phantom.scan, calcified.center_lps).type == "calcified"
+
+
+@pytest.mark.parametrize(
+    ("file", "without", "options", "cause"),
+    [
+        ("absent", (), (), "Cannot read"),
+        ("list.csv", (), (), "not a ResNet-18"),
+        (None, ("outline",), (), "needs the method compact and outlines"),
+        (None, (), ("--method", "published-1"), "needs the method compact and outlines"),
+        (None, (), ("--start-from", "bundled"), "not both"),
+    ],
+)
+def test_a_pretrained_file_that_cannot_be_used_is_refused_before_the_run_starts(
+    rows, resnet, tmp_path, capsys, file, without, options, cause
+):
+    pretrained = tmp_path / file if file else resnet
+    assert run("train", write_list(tmp_path, rows, without), "--pretrained", str(pretrained), *options) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+def test_ratings_add_the_rule(rows, tmp_path):
+    rated = [{**row, "id": f"{row['patient']}-{copy}"} for row in rows for copy in range(2)]
+    ratings = {"solid": (5, 6, 1), "non-solid": (1, 6, 1), "calcified": (5, 3, 1)}
+    columns = ("id", "texture", "calcification", "spiculation")
+    write_csv(tmp_path / "readers.csv", columns, ((row["id"], *ratings[row["type"]]) for row in rated))
+    options = ("--samples", "32", "--samples-3d", "16", "--samples-close-up", "32", "--start-from", "bundled")
+    # The bundled networks outline at once, which new ones take a minute to learn.
+    with mock.patch("training.run.load_weights", return_value=replace(load_weights(BUNDLED), heads=UNFITTED)):
+        assert run("train", write_list(tmp_path, rated), *options) == 0
+    analyzer = Analyzer(tmp_path / "run" / "weights.npz")
+    assert "rule.non-solid" in analyzer.runner.weights.heads.type.weights
+    for kind, hu in DENSITIES.items():
+        assert analyzer.analyze(balls_scan(((0, 0, 0), 9, hu), half_mm=25, seed=99), (0, 0, 0)).type == kind
+
+
+def test_the_commands_of_the_training_page_run(rows, resnet, tmp_path, monkeypatch):
+    """With a few samples each. The rebuild from LIDC-IDRI has its own tests, and the bundle goes to a scratch file."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("training.__main__.BUNDLED", Path(shutil.copy(BUNDLED, tmp_path / "bundled.npz")))
+    (tmp_path / "lidc").mkdir()
+    shutil.copytree(resnet.parent, "resnet18")
+    write_list(tmp_path, rows).rename("lidc/nodules.csv")
+    write_list(tmp_path, rows).rename("mine.csv")
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
+    commands = [line.split()[3:] for line in page.splitlines() if line.startswith("python -m training")]
+    assert len(commands) >= 6
+    for words in commands:
+        small = ["--samples", "128", "--samples-3d", "32", "--samples-close-up", "32"] * (
+            words[0] in ("train", "cross-validate")
+        )
+        if words[0] != "lidc":
+            assert main([*words, *small, *["--splits", "1", "--quick"] * (words[0] == "cross-validate")]) == 0, words
+    assert load_weights(tmp_path / "bundled.npz").id == load_weights(tmp_path / "runs/bundled/weights.npz").id
+
+
+def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(rows, tmp_path, capsys):
+    leaky = write_list(tmp_path, [{**rows[0], "patient": "LIDC-IDRI-0003"}, *rows[1:]])
+    assert run("cross-validate", leaky, "--start-from", "bundled") == 2
+    assert "leak" in capsys.readouterr().err
+    assert run("cross-validate", leaky) == 2
+    assert "another start_from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_run_is_not_resumed_with_other_inputs(rows, tmp_path, capsys, is_recorded):
+    bare, record_path = write_list(tmp_path, rows, without=("outline",)), tmp_path / "run" / "run.json"
+    assert run("train", bare, "--samples", "32") == 0
+    if not is_recorded:  # as release 0.2.0 wrote it
+        record = json.loads(record_path.read_bytes())
+        del record["specification"]
+        record_path.write_text(json.dumps(record))
+    with mock.patch("training.run.new_specification", lambda name: replace(new_specification(name), cube_half_mm=26)):
+        assert run("train", bare, "--samples", "32") == 2
+    assert "another specification" in capsys.readouterr().err
+    assert run("train", bare, "--samples", "32") == 0
+
+
+def test_the_recipe_has_the_specification_of_the_bundled_weights():
+    assert new_specification("compact") == load_weights(BUNDLED).specification

@@ -1,0 +1,1 @@
+"""The training data: lists of nodules, their cubes and folds, and simulated clicks and scans."""

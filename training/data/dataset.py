@@ -1,0 +1,168 @@
+"""Reads a list of scans, points and labels into training examples."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from noduletype.errors import InputError
+from noduletype.io.images import read_image, read_scan
+from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
+from noduletype.io.results import is_results
+from noduletype.io.scan_finder import path_in
+from noduletype.io.tables import TableRow, read_table
+from noduletype.model.feature_names import RATINGS
+from noduletype.nodule_type import TYPES, NoduleType
+from noduletype.reslice import resample_mask
+from noduletype.scan import Cube, Scan
+
+from .diagnosis import parse_outcome
+from .example import CUBE_HALF_MM, Example
+from .lidc.labels import BENIGN_CALCIUM
+from .splits import assign_folds
+
+
+def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list[Example]:
+    """Read every row, loading each scan once. The first bad row stops it: training on part of a list misleads."""
+    nodules = read_nodule_list(list_path, required=("patient", "type"))
+    if is_results(nodules.table):
+        raise InputError(f"{list_path} holds results, whose types are the model's own. Give a list of reference types.")
+    entries = nodules.entries
+    _check_rows(entries)
+    folds = dict(zip(entries, assign_folds(entries, seed)))
+    readings = defaultdict(list)
+    for reading in read_table(readers_path, required=("id",)) if readers_path else ():
+        readings[reading.text("id")].append(reading)
+    if readers_path:
+        rated = sum(entry.id in readings for entry in entries)
+        print(f"{readers_path} has readings for {rated} of the {len(entries)} nodules, matched by id.", flush=True)
+    by_patient = defaultdict(list)
+    for entry in entries:
+        by_patient[entry.row.text("patient")].append(entry)
+
+    examples = {}
+    for (image, series), group in by_scan(entries).items():
+        scan = read_scan(image, series)
+        for entry in group:
+            others = [other for other in by_patient[entry.row.text("patient")] if other is not entry]
+            examples[entry] = _example(entry, scan, others, readings[entry.id], folds[entry])
+    return [examples[entry] for entry in entries]
+
+
+def _check_rows(entries: Sequence[ListedNodule]) -> None:
+    seen = set()
+    for entry in entries:
+        if entry.error:
+            raise InputError(entry.error)
+        if entry.id in seen:
+            raise entry.row.error(f"the id {entry.id} occurs twice.")
+        if not entry.row.text("patient") or entry.row.parse("type", NoduleType.parse) is None:
+            raise entry.row.error("training needs a patient and a type in every row.")
+        if _number(entry.row, "long_mm") <= 0:
+            raise entry.row.error("a size must be above 0.", "long_mm")
+        _rating(entry.row, "malignancy")
+        seen.add(entry.id)
+
+
+def _example(
+    entry: ListedNodule, scan: Scan, others: Sequence[ListedNodule], readings: Sequence[TableRow], fold: int
+) -> Example:
+    row = entry.row
+    assert entry.image and entry.point_lps
+    try:
+        scan.require_inside(entry.point_lps)
+    except InputError as error:
+        raise row.error(str(error)) from None
+    cube = scan.cube(entry.point_lps, CUBE_HALF_MM)
+    kind = NoduleType.parse(row.text("type"))
+    neighbours = [[*(other.point_lps or ()), (other.row.number("long_mm") or 10) / 2] for other in others]
+    return Example(
+        id=entry.id,
+        patient=row.text("patient"),
+        image=entry.image,
+        series=entry.series,
+        center_lps=entry.point_lps,
+        type_index=TYPES.index(kind),
+        hu_kji=cube.hu_kji.round().astype(np.int16),
+        origin_lps=cube.origin_lps,
+        outline_kji=_outline(row, cube),
+        neighbours=np.reshape(neighbours, (-1, 4)),
+        votes=_votes(kind, readings),
+        ratings=_ratings(row, readings),
+        long_mm=_number(row, "long_mm"),
+        volume_mm3=_number(row, "volume_mm3"),
+        suspicion=_number(row, "malignancy"),
+        malignant=_malignant(row),
+        has_outcome=row.table.has("outcome"),
+        fold=fold,
+    )
+
+
+def _outline(row: TableRow, cube: Cube) -> np.ndarray | None:
+    """Read the outline onto the cube's grid, as the percentage of readers who included each voxel.
+
+    The file holds such percentages, or a mask of this one nodule.
+    """
+    path = row.parse("outline", lambda text: path_in(row.table.path.parent, text))
+    if path is None:
+        return None
+    try:
+        image = read_image(path)
+    except InputError as error:
+        raise row.error(f"{path}: {error}", "outline") from None
+    values = image.hu_kji
+    if len(np.unique(values[values > 0])) == 1:
+        values = (values > 0) * np.uint8(100)
+    percent = resample_mask(values, image.ijk_to_lps, cube.ijk_to_lps, cube.hu_kji.shape)
+    if not np.isfinite(percent).all():
+        raise row.error("the outline has NaN or infinite values around the point.", "outline")
+    if not percent.any():
+        raise row.error("the outline is empty around the point.", "outline")
+    return percent.clip(0, 100).round().astype(np.uint8)
+
+
+def _votes(kind: NoduleType, readings: Sequence[TableRow]) -> np.ndarray:
+    votes = [vote for reading in readings if (vote := reading.parse("type", NoduleType.parse))]
+    if kind is NoduleType.PERIFISSURAL:  # ratings cannot say perifissural, only solid
+        votes = [kind if vote is NoduleType.SOLID else vote for vote in votes]
+    return np.mean([[vote is other for other in TYPES] for vote in votes or [kind]], 0)
+
+
+def _ratings(row: TableRow, readings: Sequence[TableRow]) -> np.ndarray:
+    def given(name: str) -> list[float]:
+        return [value for reading in readings if (value := _rating(reading, name)) is not None]
+
+    def mean(values: Sequence[float]) -> float:
+        return float(np.mean(values)) if values else math.nan
+
+    ratings = {name: (mean(given(name)) - 3) / 1.5 for name in RATINGS if name not in ("malignancy", "size")}
+    ratings["calcified"] = 2 * mean([value in BENIGN_CALCIUM for value in given("calcification")]) - 1
+    ratings["malignancy"] = _number(row, "malignancy") - 3
+    ratings["size"] = 2 * math.log(_number(row, "long_mm") / 10)
+    return np.array([ratings[name] for name in RATINGS])
+
+
+def _rating(reading: TableRow, name: str) -> float | None:
+    value, top = reading.number(name), 6 if name == "calcification" else 5
+    if value is not None and not 1 <= value <= top:
+        raise reading.error(f"{value:g} is not on LIDC-IDRI's scale of 1 to {top}. Leave a missing rating empty.", name)
+    return value
+
+
+def _malignant(row: TableRow) -> float:
+    if row.table.has("outcome"):
+        outcome = row.parse("outcome", parse_outcome)
+        return math.nan if outcome is None else float(outcome)
+    suspicion = _number(row, "malignancy")
+    if math.isnan(suspicion) or suspicion == 3:
+        return math.nan
+    return float(suspicion > 3)
+
+
+def _number(row: TableRow, name: str) -> float:
+    value = row.number(name)
+    return math.nan if value is None else value

@@ -1,0 +1,1 @@
+"""Predicts for held-out patients, and reports how good the predictions are."""

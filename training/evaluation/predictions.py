@@ -1,0 +1,91 @@
+"""Predicts for held-out nodules, from a saved weights file and through the code that users run."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from noduletype.analyzer import Analyzer
+from noduletype.examination import examine
+from noduletype.finding import Outline
+from noduletype.geometry import as_point
+from noduletype.io.images import read_scan
+from noduletype.nodule_type import TYPES
+from noduletype.reslice import resample_mask
+from noduletype.scan import Scan
+
+from ..baselines.svm import SvmBaseline
+from ..data.clicks import background_ijk, random_direction
+from ..data.example import Example
+from ..data.simulate import CONDITIONS
+from ..run_folder import CENTRE, OFF_CENTRE, VALIDATION
+
+
+class Prediction(NamedTuple):
+    row: dict[str, Any]  # by `PREDICTION_COLUMNS`
+    embedding: np.ndarray | None = None
+
+
+def network_predictions(
+    analyzer: Analyzer, test: Sequence[Example], validation: Sequence[Example], *, stress: bool
+) -> Iterator[Prediction]:
+    """Click each test nodule at its centre. `stress` adds off-centre and background clicks, and simulated scans.
+
+    The validation nodules are clicked too, because the report takes its rule-out threshold from their scores.
+    """
+    for example, scan in _with_scans(test):
+        yield _predict(analyzer, example, CENTRE, scan, example.center_lps)
+        if not stress:
+            continue
+        rng = example.rng()
+        beside_lps = example.center_lps + random_direction(rng) * example.radius_mm / 2
+        clicks_lps = {OFF_CENTRE: beside_lps}
+        clicks_lps.update({name: ijk[0] + example.origin_lps for name, ijk in background_ijk(example).items()})
+        for condition, click_lps in clicks_lps.items():
+            if scan.contains(click_lps):
+                yield _predict(analyzer, example, condition, scan, click_lps)
+        for condition, simulate in CONDITIONS.items():
+            simulated = example.scan(simulate(example.hu_kji.astype(np.float32), rng))
+            yield _predict(analyzer, example, condition, simulated, example.center_lps)
+    for example, scan in _with_scans(validation if analyzer.runner.weights.heads.suspicion else ()):
+        yield _predict(analyzer, example, VALIDATION, scan, example.center_lps)
+
+
+def svm_predictions(svm: SvmBaseline, test: Sequence[Example]) -> Iterator[Prediction]:
+    for example, scan in _with_scans(test):
+        votes = dict(zip((kind.column for kind in TYPES), svm.votes(scan, example.center_lps).tolist()))
+        yield Prediction({"id": example.id, "condition": CENTRE, "is_nodule": 1, **votes})
+
+
+def dice(outline: Outline | None, example: Example) -> float | None:
+    """Compute the Dice overlap with the voxels that at least half of the readers included, on their 1 mm grid."""
+    if example.outline_kji is None:
+        return None
+    if outline is None:
+        return 0.0
+    found = resample_mask(outline.mask_kji, outline.ijk_to_lps, example.scan().ijk_to_lps, example.hu_kji.shape) > 0.5
+    reference = example.outline_kji >= 50
+    return float(2 * (found & reference).sum() / max(1, found.sum() + reference.sum()))
+
+
+def _with_scans(examples: Sequence[Example]) -> Iterator[tuple[Example, Scan]]:
+    ordered = sorted(examples, key=lambda example: (example.image, example.series or ""))
+    for (image, series), group in itertools.groupby(ordered, lambda example: (example.image, example.series)):
+        yield from zip(group, itertools.repeat(read_scan(image, series)))
+
+
+def _predict(analyzer: Analyzer, example: Example, condition: str, scan: Scan, click_lps: Any) -> Prediction:
+    examination = examine(scan, as_point(click_lps), analyzer.runner)
+    finding = analyzer.conclude(scan, as_point(click_lps), examination)
+    row = {"id": example.id, "condition": condition, "is_nodule": int(finding.is_nodule)}
+    row.update({kind.column: finding.probabilities[kind] for kind in TYPES})
+    if size := finding.size:
+        row.update(long_mm=size.long_mm, short_mm=size.short_mm, volume_mm3=size.volume_mm3)
+        row["score"] = finding.suspicion and finding.suspicion.at(size.long_mm)
+    if analyzer.runner.weights.has_densenet:
+        row["dice"] = dice(finding.outline, example)
+        row["moved_mm"] = float(np.linalg.norm(np.subtract(finding.center_lps, example.center_lps)))
+    return Prediction(row, examination.embedding if condition == CENTRE else None)

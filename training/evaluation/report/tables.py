@@ -1,0 +1,185 @@
+"""Builds the report's tables from its figures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from noduletype.nodule_type import TYPES, NoduleType
+from noduletype.report.page import Html, join, table, tag
+from noduletype.statistics import Estimate
+from noduletype.study.agreement import spell
+
+from .cohort import ALL_SITES
+from .measures import Figures, Share
+
+_FIVE_TYPES = [kind for kind in TYPES if kind is not NoduleType.PERIFISSURAL]
+_OVERALL = {"accuracy": "Accuracy", "mean_f": "Macro F1", "kappa": "κ"}
+
+
+def type_name(figures: Figures, kind: NoduleType) -> str:
+    flagged = kind is NoduleType.PERIFISSURAL and figures["perifissural_is_model_labelled"]
+    return f"{kind} (model-labelled)" if flagged else kind.value
+
+
+def runs_table(figures: Figures) -> Html:
+    rows = (
+        (
+            name,
+            "; ".join(f"{network} {count:,}" for network, count in (run["samples"] or {}).items()),
+            ", ".join(map(str, run["reported_folds"])),
+            run["nodules"],
+            run["seed"],
+            run["commit"],
+        )
+        for name, run in figures["runs"].items()
+    )
+    return table(("Method", "Samples seen in a training", "Folds reported", "Nodules", "Seed", "Commit"), rows)
+
+
+def methods_table(figures: Figures, comparison: Figures) -> Html:
+    header = ("Method", *_OVERALL.values(), *(f"F1 {type_name(figures, kind)}" for kind in TYPES))
+    rows = ((name, *_scores(scores, TYPES)) for name, scores in comparison["methods"].items())
+    return table(header, rows, f"The {comparison['nodules']:,} nodules of folds {_listed(comparison['folds'])}.")
+
+
+def readers_table(comparison: Figures) -> Html:
+    agreement = comparison["against_other_readers"]
+    header = ("", *_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES), "κ minus a reader's")
+    rows = [("one reader", *_scores(agreement["reader"], _FIVE_TYPES), None)]
+    for name, scores in agreement["methods"].items():
+        rows.append((name, *_scores(scores, _FIVE_TYPES), _cell(scores["kappa_above_reader"], "+.3f")))
+    return table(
+        header, rows, f"The {agreement['reader']['count']:,} readings of folds {_listed(comparison['folds'])}."
+    )
+
+
+def precision_table(figures: Figures) -> Html:
+    types = figures["types"]
+    rows = [("Nodules", *map(sum, types["confusion"]))]
+    for key, label in (("precision", "Precision"), ("recall", "Recall"), ("f", "F1")):
+        rows.append((label, *map(_cell, types[key].values())))
+    return table(("", *(type_name(figures, kind) for kind in TYPES)), rows)
+
+
+def five_types_table(figures: Figures) -> Html:
+    header = (*_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES))
+    return table(header, [_scores(figures["types"]["five_types"], _FIVE_TYPES)])
+
+
+def subgroups_table(figures: Figures) -> Html:
+    def cells(group: Figures) -> Sequence[object]:
+        five = group["five_types"]
+        apart = (group["perifissural_count"], _cell(group["perifissural_f"]))
+        return (five["count"], *_scores(five, ()), *apart, _cell(group["dice"], ".3f"))
+
+    perifissural = type_name(figures, NoduleType.PERIFISSURAL)
+    header = ("", "", "Nodules", *_OVERALL.values(), perifissural.capitalize(), f"F1 {perifissural}", "Dice")
+    rows = _grouped(
+        (trait, {name: cells(group) for name, group in groups.items()})
+        for trait, groups in figures["subgroups"].items()
+    )
+    return table(header, rows, "Accuracy, macro F1 and κ are over five types, with perifissural as solid.")
+
+
+def conditions_table(figures: Figures) -> Html:
+    header = (
+        *("Condition", "Clicks", "Same answer", "Accuracy", "Accuracy, centred and unchanged", "Macro F1"),
+        *("“No nodule”", "Dice", "Change in long axis, mm", "Centre found within, median mm"),
+    )
+    rows = (
+        (
+            *(name, each["count"], _cell(each["same_answer"].estimate, ".1%")),
+            *(_cell(each[key], ".3f") for key in ("accuracy", "centred_accuracy", "mean_f")),
+            *(_cell(each["called_no_nodule"].estimate, ".1%"), _cell(each["dice"], ".3f")),
+            *(_cell(each[key]) for key in ("long_change_mm", "median_centre_error_mm")),
+        )
+        for name, each in figures["conditions"].items()
+    )
+    return table(header, rows, "An answer that changes between a type and “no nodule” is not the same.")
+
+
+def shares_table(what: str, shares: Iterable[tuple[str, Share]]) -> Html:
+    rows = ((label, share.hits, share.total, spell(share.estimate, ".1%")) for label, share in shares if share.total)
+    return table((what, "Count", "Of", "Share"), rows)
+
+
+def size_table(size: Figures) -> Html:
+    measures = (
+        ("dice", "Dice, mean", ".3f"),
+        ("long_error_mm", "Long axis, mean error in mm", ".2f"),
+        ("long_bias_mm", "Long axis, bias in mm", "+.2f"),
+        ("short_error_mm", "Short axis, mean error in mm", ".2f"),
+        ("median_volume_error", "Volume, median error", ".1%"),
+    )
+    rows = (
+        (label, spell(size[key], form), spell(size["reader"][key], form) if key in size["reader"] else "–")
+        for key, label, form in measures
+    )
+    failed = f"{size['failed_outlines']} of {size['count']:,} outlines failed. They count as Dice 0 and have no size."
+    return table(("", "Model against the list", "One reader against the others"), rows, failed)
+
+
+def auc_table(ranking: Figures, positive: str) -> Html:
+    rows = (
+        (name, spell(curve["auc"], ".3f"), spell(curve["score_lead"], "+.3f") if curve["score_lead"] else None)
+        for name, curve in ranking["rankings"].items()
+    )
+    caption = f"{ranking['count']:,} nodules, {ranking['positive']:,} of them {positive}."
+    if ranking["unscored"]:
+        caption += f" Left out: {ranking['unscored']} more with no outline, and so no score."
+    return table(("Ranked by", "AUC", "The score's lead"), rows, caption)
+
+
+def missed_table(missed: Sequence[Figures]) -> Html:
+    rows = (
+        (
+            each["id"],
+            each["type"],
+            "–" if math.isnan(each["long_mm"]) else f"{each['long_mm']:.1f}",
+            f"{each['score']:.1f}",
+        )
+        for each in missed
+    )
+    return table(("Missed nodule", "Reference type", "Long axis, mm", "Score"), rows)
+
+
+def cohort_tables(cohort: Figures) -> Iterator[Html]:
+    positive, negative = ("Cancer", "Benign") if cohort["is_outcome"] else ("Suspicion above 3", "Suspicion below 3")
+    names = {"positive": positive, "negative": negative, "total": "Total"}
+    for name, site in [(ALL_SITES.capitalize(), cohort[ALL_SITES]), *cohort["sites"].items()]:
+        totals = site["nodules"]
+        rows = [
+            (key.capitalize(), "", *(f"{count:,}" for count in site[key].values())) for key in ("nodules", "patients")
+        ]
+        rows += _grouped(
+            (trait, {label: [_percent(counts[key], totals[key]) for key in totals] for label, counts in groups.items()})
+            for trait, groups in site["traits"].items()
+        )
+        yield join(tag("h3", name) if cohort["sites"] else None, table(("", "", *map(names.get, totals)), rows))
+
+
+def _scores(scores: Figures, kinds: Sequence[NoduleType]) -> list[Html]:
+    return [*(_cell(scores[key], ".3f") for key in _OVERALL), *(_cell(scores["f"][kind.value]) for kind in kinds)]
+
+
+def _cell(estimate: Estimate, form: str = ".2f") -> Html:
+    """Format an estimate for a wide table, with its interval on a second line."""
+    value, *interval = spell(estimate, form).split(" ", 1)
+    return join(value, " " if interval else "", (tag("small", text) for text in interval))
+
+
+def _grouped(groups: Iterable[tuple[str, dict[str, Sequence[object]]]]) -> list[tuple]:
+    return [
+        ("" if place else trait.capitalize(), name, *cells)
+        for trait, rows in groups
+        for place, (name, cells) in enumerate(rows.items())
+    ]
+
+
+def _percent(count: int, total: int) -> str:
+    return f"{count:,} ({count / total:.1%})" if total else "–"
+
+
+def _listed(folds: Sequence[int]) -> str:
+    return ", ".join(map(str, folds))

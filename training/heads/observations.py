@@ -1,0 +1,114 @@
+"""Clicks on places whose truth is known, and collects their features with the code that users run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noduletype.examination import examine
+from noduletype.geometry import Point, as_point
+from noduletype.io.output import write_text
+from noduletype.model.feature_names import LOG_LONG, REGRESSOR, Features, known
+from noduletype.model.heads import Linear
+from noduletype.model.networks.runner import Runner
+from noduletype.model.weights import Weights
+from noduletype.scan import Scan
+
+from ..data.clicks import background_ijk
+from ..data.example import Example
+from ..data.simulate import other_scanners
+from ..settings import source_digest
+from .linear import fit_logistic
+
+_BACKGROUND_CLICK_PROBABILITIES = {"lung": 0.1, "vessel": 0.5, "chest wall": 0.2, "bone": 0.25}
+# Weights may lack the close-up network and the rating regressor, and then have none of their features.
+_OPTIONAL_PREFIXES = ("close_ups.", f"{REGRESSOR}.")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The features of one click, on an example's nodule or on the background of its cube."""
+
+    example: Example
+    on_nodule: bool
+    features: Features
+    is_simulated: bool = False  # the nodule as another scanner would show it
+
+    @property
+    def sample_weight(self) -> float:
+        """The click's weight in a fit. Simulations teach what other scanners do, but must not outweigh real scans."""
+        return 0.25 if self.is_simulated else 1.0
+
+    @property
+    def is_outlined(self) -> bool:
+        return LOG_LONG in self.features
+
+
+def observe(runner: Runner, examples: Sequence[Example], folder: Path) -> list[Observation]:
+    """Click every nodule, simulations of it, and some background.
+
+    Finished folds are cached in `folder`, and reused only by the same networks under the same source code.
+    """
+    cache = folder / f"features-{_cache_key(runner.weights)}"
+    observations = []
+    for fold in sorted({example.fold for example in examples}):
+        members = {example.id: example for example in examples if example.fold == fold}
+        path = cache / f"fold-{fold}.json"
+        if not path.exists():
+            print(f"heads: examining fold {fold}", flush=True)
+            write_text(path, json.dumps({name: _clicks(runner, example) for name, example in members.items()}))
+        for name, clicks in json.loads(path.read_bytes()).items():
+            observations += [_from_cache(members[name], **click) for click in clicks]
+    return observations
+
+
+def fit_to(
+    clicks: Sequence[Observation],
+    targets: np.ndarray,
+    names: Sequence[str],
+    penalty: float,
+    start: Linear | None = None,
+) -> Linear:
+    """Run `fit_logistic` on the named features of some clicks, with their sample weights.
+
+    A feature of a part that these weights lack is left out. A name that is not in the registry is an error.
+    """
+    features = [click.features for click in clicks]
+    present = [name for name in known(names) if name in features[0] or not name.startswith(_OPTIONAL_PREFIXES)]
+    sample_weights = np.array([click.sample_weight for click in clicks])
+    return fit_logistic(features, targets, present, penalty, start, sample_weights)
+
+
+def _cache_key(weights: Weights) -> str:
+    digest = hashlib.sha256(f"{source_digest()} {weights.specification}".encode())
+    for tensors in weights.parameters.values():
+        for tensor in tensors.values():
+            digest.update(tensor.tobytes())
+    return digest.hexdigest()[:12]
+
+
+def _from_cache(example: Example, on_nodule: bool, features: dict[str, Any], is_simulated: bool) -> Observation:
+    arrays = {name: np.array(value) if isinstance(value, list) else value for name, value in features.items()}
+    return Observation(example, on_nodule, arrays, is_simulated)
+
+
+def _clicks(runner: Runner, example: Example) -> list[dict[str, Any]]:
+    def click(scan: Scan, point_lps: Point, *, on_nodule: bool, is_simulated: bool = False) -> dict[str, Any]:
+        features = examine(scan, point_lps, runner).features
+        rounded = {name: np.round(value, 5).tolist() for name, value in features.items()}
+        return {"on_nodule": on_nodule, "features": rounded, "is_simulated": is_simulated}
+
+    rng, clicks = example.rng(), [click(example.scan(), example.center_lps, on_nodule=True)]
+    if runner.weights.has_densenet:
+        for tissue, points_ijk in background_ijk(example).items():
+            if rng.random() < _BACKGROUND_CLICK_PROBABILITIES[tissue]:
+                clicks.append(click(example.scan(), as_point(points_ijk[-1] + example.origin_lps), on_nodule=False))
+        for hu_kji in other_scanners(example.hu_kji, rng):
+            clicks.append(click(example.scan(hu_kji), example.center_lps, on_nodule=True, is_simulated=True))
+    return clicks

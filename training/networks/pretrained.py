@@ -1,0 +1,37 @@
+"""Starts the close-up network from the first stages of a ResNet-18 that was trained on ImageNet."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from noduletype.errors import InputError
+from noduletype.model.networks.closeup import CloseUpNetwork
+from noduletype.model.specification import CloseUpSpec
+
+# Our layers under the names that torchvision and timm give them.
+_LAYERS = {"0.0": "conv1", "0.1": "bn1"}
+for _ours, _block in enumerate(("layer1.0", "layer1.1", "layer2.0", "layer2.1"), 3):
+    _LAYERS.update({f"{_ours}.first.0": f"{_block}.conv1", f"{_ours}.first.1": f"{_block}.bn1"})
+    _LAYERS.update({f"{_ours}.second.0": f"{_block}.conv2", f"{_ours}.second.1": f"{_block}.bn2"})
+    _LAYERS.update({f"{_ours}.shortcut.{index}": f"{_block}.downsample.{index}" for index in (0, 1)})
+
+
+def resnet_name(name: str) -> str:
+    """Return the ResNet-18 name of a tensor of `CloseUpNetwork.trunk`."""
+    layer, tensor = name.rsplit(".", 1)
+    return f"{_LAYERS[layer]}.{tensor}"
+
+
+def pretrained_close_ups(path: Path, spec: CloseUpSpec) -> CloseUpNetwork:
+    network = CloseUpNetwork(spec)
+    try:
+        tensors = load_file(path)
+        network.trunk.load_state_dict({name: tensors[resnet_name(name)] for name in network.trunk.state_dict()})
+    except OSError:
+        raise InputError(f"Cannot read {path}. The training page says how to download ResNet-18.") from None
+    except (SafetensorError, KeyError, RuntimeError):
+        raise InputError(f"{path} is not a ResNet-18 in safetensors format, with timm's layer names.") from None
+    return network

@@ -1,1 +1,0 @@
-"""What each network learns from, and how: one `Task` a network."""
