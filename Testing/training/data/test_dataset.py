@@ -64,7 +64,7 @@ def test_an_outline_is_read_onto_the_cube_and_one_with_nan_is_refused(rows, tmp_
     listed = write_list(tmp_path, [{**rows[0], "outline": "mask.nrrd"}, *rows[1:]])
     expected = np.pad(np.full((5, 5, 5), 100), 23)
     np.testing.assert_array_equal(load_examples(listed, None, 0)[0].outline_kji, expected)
-    mask[30, 30, 30] = np.nan
+    mask[30, 30, 30:32] = np.nan, 50
     write_scan(tmp_path / "mask.nrrd", Scan(mask, grid))
     with pytest.raises(InputError, match=r"column outline.*NaN"):
         load_examples(listed, None, 0)

@@ -52,7 +52,7 @@ def made(tmp_path_factory):
     root, rng, ids = tmp_path_factory.mktemp("Félix 肺"), np.random.default_rng(0), np.arange(COUNT)
     for fold in range(8):
         hu = rng.normal(-800, 100, (12, 12, 12)).astype(np.int16)
-        hu[4:8, 4:8, 4:8] = 30
+        hu[4:8, 4:8, 4:8] += 830
         write_scan(root / f"{fold}.nrrd", Scan(hu, grid_to_lps((-6, -6, -6), 1.0)))
     m = SimpleNamespace(root=root, folds=ids // 2 % 8, truth=rng.choice(6, COUNT, p=[0.3, 0.1, 0.2, 0.1, 0.1, 0.2]))
     m.long_mm, m.suspicion = rng.uniform(4, 25, COUNT).round(1), rng.choice([2, 3, 3.25, 4], COUNT)
@@ -208,7 +208,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(made):
     assert all(base64.b64decode(each.removeprefix("data:image/png;base64,"))[1:4] == b"PNG" for each in sources)
     assert "<script" not in made.page and "&lt;script&gt;" in made.page
     assert "t-SNE" in made.page and "Not measured" not in made.page
-    assert "F perifissural (model-labelled)" in made.page and "no radiologist marked it" in made.page
+    assert "F1 perifissural (model-labelled)" in made.page and "no radiologist marked it" in made.page
 
 
 def test_a_list_without_ratings_or_outlines_still_gets_its_report(made, tmp_path, capsys):

@@ -37,9 +37,9 @@ def test_torch_cuts_the_close_up_that_vtk_does(center, width_mm):
 @settings(max_examples=12)
 @given(st.tuples(*[st.integers(2300, 2700)] * 3), st.sampled_from([1.0, 1.15, 1.15**4, 1.15**7]))
 def test_torch_cuts_the_3d_crop_that_a_click_does(center_hundredths, voxel_mm):
-    center = np.array(center_hundredths) / 100
-    expected, _ = cut_crop(Scan(TEXTURE, grid_to_lps((0, 0, 0), 1.0)), center, voxel_mm, SPEC.crop.voxels)
-    sampled = to_numpy(sample_crop(to_torch(TEXTURE)[None], center, np.eye(3) * voxel_mm, SPEC.crop.voxels))[0]
+    center, hu_kji = np.array(center_hundredths) / 100, TEXTURE.clip(-1024)  # a training cube is clamped as a scan is
+    expected, _ = cut_crop(Scan(hu_kji, grid_to_lps((0, 0, 0), 1.0)), center, voxel_mm, SPEC.crop.voxels)
+    sampled = to_numpy(sample_crop(to_torch(hu_kji)[None], center, np.eye(3) * voxel_mm, SPEC.crop.voxels))[0]
     assert np.abs(sampled - expected).max() < 1e-3 * TEXTURE.std()
 
 
