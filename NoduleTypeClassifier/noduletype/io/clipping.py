@@ -43,6 +43,9 @@ def _ends_in_pile(levels: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _is_drawn(hu: np.ndarray) -> bool:
-    """A test object drawn without noise has flat lung and flat soft tissue. No display window flattens both."""
-    lung, soft_tissue = hu[hu < -400], hu[np.abs(hu) <= 100]
-    return min(commonest(lung)[1], commonest(soft_tissue)[1]) > 0.7
+    """Whether this is a drawn test object, whose flat values are no clip."""
+    is_lung = hu < -400
+    if is_lung.any() and np.unique(hu[~is_lung]).size == 1 and hu.max() >= -100:
+        return True  # a CT has every value between lung and tissue, at their edges
+    # No display window flattens both lung and soft tissue.
+    return min(commonest(hu[is_lung])[1], commonest(hu[np.abs(hu) <= 100])[1]) > 0.7

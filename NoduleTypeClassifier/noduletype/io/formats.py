@@ -69,7 +69,7 @@ def check_file(path: Path, reader: sitk.ImageFileReader) -> None:
     """`reader` has read the header of `path`, and no more."""
     voxels = math.prod(reader.GetSize())
     voxel_bytes = sitk.Image([1, 1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-    image_io = reader.GetImageIOFromFileName(reader.GetFileName())
+    image_io = reader.GetImageIO() or reader.GetImageIOFromFileName(reader.GetFileName())
     has_space = reader.HasMetaDataKey("NRRD_space") or set(reader.GetSpacing()) != {1}
     is_bare_nrrd = image_io == "NrrdImageIO" and not has_space
     if is_bare_nrrd or image_io in ("TIFFImageIO", "LSMImageIO"):

@@ -19,6 +19,8 @@ from .output import whole_file
 from .values import parse_number
 
 _THICKNESS_KEY = "noduletype_thickness_mm"
+# By itself, ITK knows these suffixes in lower case only.
+_IMAGE_IO_BY_SUFFIX = {".mha": "MetaImageIO", ".mhd": "MetaImageIO", ".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO"}
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Scan:
@@ -80,6 +82,7 @@ def _checked_reader(path: Path, nifti: NiftiFile | None) -> sitk.ImageFileReader
         nifti.check_voxels()
     reader = sitk.ImageFileReader()
     reader.SetFileName(itk_name(path))
+    reader.SetImageIO(_IMAGE_IO_BY_SUFFIX.get(path.suffix.lower(), ""))
     try:
         reader.ReadImageInformation()
         size = reader.GetSize()

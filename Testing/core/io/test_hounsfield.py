@@ -86,6 +86,12 @@ def test_a_ball_drawn_without_noise_is_not_taken_for_a_clip(lung_hu, edge_mm):
     check(np.interp(distance_mm, (8, 8 + edge_mm), (30, lung_hu)))
 
 
+def test_a_flat_block_in_noisy_lung_is_not_taken_for_a_clip():
+    hu = (-850 + 20 * NOISE).round()
+    hu[10:20, 10:20, 10:20] = 120
+    check(hu)
+
+
 def real_nodules(shared, nodule_type):
     with (shared / "data/nodules.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["type"] == nodule_type]

@@ -277,3 +277,10 @@ def test_a_packed_nifti_is_not_mistaken_for_its_unpacked_namesake(suffix, tmp_pa
         checked_reader(packed)
     write(tmp_path / f"scan.{suffix}")
     np.testing.assert_array_equal(sitk.GetArrayFromImage(checked_reader(packed).Execute()), HU)
+
+
+@pytest.mark.parametrize("suffix", ["nrrd", "nhdr", "mha", "mhd", "nii", "nii.gz"])
+def test_a_suffix_in_upper_case_makes_no_difference(suffix, tmp_path):
+    write(tmp_path / f"scan.{suffix}")
+    path = (tmp_path / f"scan.{suffix}").rename(tmp_path / f"CT.{suffix.upper()}")
+    np.testing.assert_array_equal(read_scan(path).hu_kji, HU)
