@@ -54,8 +54,14 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/widgets/style.py
   noduletype/__init__.py
   noduletype/analysis/__init__.py
+  noduletype/analysis/aeration.py
+  noduletype/analysis/coarse.py
+  noduletype/analysis/lobe_border.py
+  noduletype/analysis/lobes.py
+  noduletype/analysis/location.py
   noduletype/analysis/lungs.py
   noduletype/analysis/masks.py
+  noduletype/analysis/region.py
   noduletype/analyzer.py
   noduletype/axes.py
   noduletype/batch.py

@@ -48,6 +48,11 @@ class Scan:
         """The coarsest voxel spacing, or the stated slice thickness where slices overlap."""
         return max(float(np.linalg.norm(self.ijk_to_lps[:3, :3], axis=0).max()), self.thickness_mm or 0.0)
 
+    @property
+    def bounds_lps(self) -> np.ndarray:
+        """The lowest and the highest corner of the box around the voxels' centres, with shape (2, 3)."""
+        return np.stack([self._corners_lps.min(0), self._corners_lps.max(0)])
+
     def contains(self, points_lps: np.ndarray | Point) -> bool:
         """Whether the point, or all of several, lie within the voxels."""
         ijk = self._to_ijk(np.atleast_2d(points_lps))

@@ -1,24 +1,38 @@
-"""Finds the two lungs in a CT, on a coarse grid along the patient's axes."""
+"""Finds the two lungs in a CT, with the nodules and masses in them. docs/lungs.md describes the method."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
-from ..geometry import AIR_HU, Point, apply, grid_to_lps
+from ..geometry import Point, apply, grid_to_lps
 from ..scan import Scan
-from .masks import AXIAL_AXES, between, bounding_box, closed, dilated, eroded, largest_piece
+from .aeration import VOXEL_MM, AeratedLungs, find_aerated_lungs, parenchyma_per_slice
+from .coarse import coarse_hu
+from .lobes import Side
+from .masks import AXIAL_AXES, between, bounding_box, closed, dilated, eroded, onward
+from .region import Region
 
-VOXEL_MM = 3.0
-_VOXEL_ML = VOXEL_MM**3 / 1000
-_MIN_EXTENT_MM = (150.0, 120.0, 80.0)
-_AERATED_HU = -400.0
-_GAS_HU = -960.0
-_BONE_HU = 200.0
+_MIN_EXTENT_MM = (150.0, 120.0, 80.0)  # a smaller scan is a crop
+_MAX_EXTENT_MM = (1000.0, 1000.0, 2500.0)  # a larger one has a wrong voxel size
+_CHEST_LENGTH_MM = 480.0  # of a longer scan, only this much is segmented
+_DENT_MM = 30.0  # the radius of the dents that are filled anywhere on a lung
+_MASS_MM = 60.0  # and of those that are filled away from the mediastinum and diaphragm
+_BULGE_MM = 30.0
+_MEDIASTINUM_REACH_MM = 30.0  # from the midline
+_LIVER_RISE_MM = 21.0  # of the right diaphragm above the left
+_BACK_WALL_MM = 36.0
+_MARGIN_MM = 25.0  # around the chest, for a mass that grows out of it
+_ONE_LUNG_MARGIN_MM = 35.0
+_DISEASED_MARGIN_MM = 60.0
+_DISEASED_HU = -550.0
+_MIN_HEIGHT_MM = 130.0
+_MAX_CUT_MM2 = 4000.0
+_MIN_VOLUME_RATIO = 0.6  # of a lung to the other one
+_ALONE_VOLUME_RATIO = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +41,12 @@ class Lungs:
 
     left_kji: np.ndarray
     right_kji: np.ndarray
+    chest_kji: np.ndarray  # wherever airless lung or a large mass could be, the mediastinum included
+    body_kji: np.ndarray
     origin_lps: np.ndarray
+    midline_x_mm: float
+    margin_mm: float  # a point farther than this from the chest is clearly not in or on a lung
+    whole_sides: frozenset[Side]  # lungs that are wholly in the scan, and neither shrunken nor alone
 
     @property
     def ijk_to_lps(self) -> np.ndarray:
@@ -44,53 +63,151 @@ class Lungs:
         edges_ijk = np.array([(span.start, span.stop) for span in bounding_box(self.mask_kji)[::-1]]).T
         return apply(self.ijk_to_lps, edges_ijk - 0.5)
 
-    def distance_mm(self, points_lps: np.ndarray | Point) -> np.ndarray:
-        """Return how far each point of shape (..., 3) is from the lungs, and 0 inside them."""
-        kji = ((np.asarray(points_lps, float) - self.origin_lps) / VOXEL_MM).reshape(-1, 3)[:, ::-1]
-        outside = ~ndimage.map_coordinates(self.mask_kji, kji.T, order=0, mode="grid-constant")
-        distance_mm = np.zeros(len(kji))
-        distance_mm[outside] = (self._surface.query(kji[outside])[0] - 0.5) * VOXEL_MM
-        return distance_mm.reshape(np.shape(points_lps)[:-1])
+    @cached_property
+    def by_side(self) -> dict[Side, Region]:
+        return {Side.LEFT: self._region(self.left_kji), Side.RIGHT: self._region(self.right_kji)}
 
     @cached_property
-    def _surface(self) -> KDTree:
-        padded = np.pad(self.mask_kji, 1)
-        return KDTree(np.argwhere(padded & ~eroded(padded)) - 1, balanced_tree=False)
+    def chest(self) -> Region:
+        return self._region(self.chest_kji)
+
+    @cached_property
+    def body(self) -> Region:
+        """The patient, at the level of the lungs only."""
+        return self._region(self.body_kji)
+
+    def distance_mm(self, points_lps: np.ndarray | Point) -> np.ndarray:
+        """Return how far each point of shape (..., 3) is from the lungs, and 0 inside them."""
+        return self._both.distance_mm(points_lps)
+
+    @cached_property
+    def _both(self) -> Region:
+        return self._region(self.mask_kji)
+
+    def _region(self, mask_kji: np.ndarray) -> Region:
+        return Region(mask_kji, self.origin_lps, VOXEL_MM)
 
 
 def find_lungs(scan: Scan) -> Lungs | None:
     """Find the lungs, with the nodules and masses in them. Return None for a crop, or a scan without lungs."""
-    low_lps, high_lps = scan._corners_lps.min(0), scan._corners_lps.max(0)
-    if (high_lps - low_lps < _MIN_EXTENT_MM).any():
+    extent_mm = np.ptp(scan.bounds_lps, axis=0)
+    if (extent_mm < _MIN_EXTENT_MM).any() or (extent_mm > _MAX_EXTENT_MM).any():
         return None
-    shape_kji = tuple(((high_lps - low_lps) / VOXEL_MM + 1.001).astype(int)[::-1])
-    hu = _thinned(scan).resample(grid_to_lps(low_lps, VOXEL_MM), shape_kji)
-    tissue = hu > _AERATED_HU
-    trunk = largest_piece(eroded(tissue, 1, AXIAL_AXES))
-    air = ~tissue & (between(trunk, 1) | between(trunk, 2))
-    core = eroded(air)
-    labels, count = ndimage.label(core)
-    parenchyma_ml = np.bincount(labels[core & (hu > _GAS_HU)], minlength=count + 1) * _VOXEL_ML
-    if parenchyma_ml.max() < 100:
+    bounds_lps = _chest_bounds(scan)
+    hu_kji = coarse_hu(scan, bounds_lps, VOXEL_MM)
+    aerated = find_aerated_lungs(hu_kji)
+    if aerated is None:
         return None
-    core = (parenchyma_ml > 0.1 * parenchyma_ml.max())[labels]
-    box = bounding_box(core, 4)
-    core, air, hu = core[box], air[box], hu[box]
-    spine_i = ndimage.uniform_filter1d((hu[:, hu.shape[1] // 2 :] > _BONE_HU).sum((0, 1)), 11).argmax()
-    lung = dilated(core, 2) & air
-    is_left = np.arange(hu.shape[2]) > spine_i
-    left = closed(lung & is_left, 10)
-    right = closed(lung & ~is_left, 10) & ~left
-    return Lungs(left, right, low_lps + VOXEL_MM * np.array([span.start for span in box[::-1]]))
+    dome_k = _dome_level(aerated.left_kji | aerated.right_kji)
+    left = _with_masses(aerated, Side.LEFT, dome_k)
+    right = _with_masses(aerated, Side.RIGHT, dome_k) & ~left
+    whole_sides, margin_mm = _condition(aerated, hu_kji, {Side.LEFT: left, Side.RIGHT: right})
+    return Lungs(
+        left_kji=left,
+        right_kji=right,
+        chest_kji=_chest(left, right, aerated, dome_k),
+        body_kji=aerated.body_kji | left | right,
+        origin_lps=bounds_lps[0],
+        midline_x_mm=float(bounds_lps[0, 0] + aerated.midline_i * VOXEL_MM),
+        margin_mm=margin_mm,
+        whole_sides=whole_sides,
+    )
 
 
-def _thinned(scan: Scan) -> Scan:
-    """Keep about one voxel in `VOXEL_MM`, counted from the lowest LPS corner so that storage order does not matter."""
-    axes = scan.ijk_to_lps[:3, :3]
-    steps = np.maximum(VOXEL_MM / np.linalg.norm(axes, axis=0) + 0.01, 1).astype(int)
-    is_reversed = axes[np.abs(axes).argmax(0), range(3)] < 0
-    first = np.where(is_reversed, (np.array(scan.hu_kji.shape[::-1]) - 1) % steps, 0)
-    thinned_to_ijk = np.diag([*steps, 1.0])
-    thinned_to_ijk[:3, 3] = first
-    hu = scan.hu_kji[first[2] :: steps[2], first[1] :: steps[1], first[0] :: steps[0]]
-    return replace(scan, hu_kji=np.nan_to_num(hu, nan=AIR_HU), ijk_to_lps=scan.ijk_to_lps @ thinned_to_ijk)
+def _chest_bounds(scan: Scan) -> np.ndarray:
+    """Return the scan's box, cut down in a long scan to the stretch around the lungs."""
+    bounds_lps = scan.bounds_lps.copy()
+    bottom_mm, top_mm = bounds_lps[:, 2]
+    if top_mm - bottom_mm > _CHEST_LENGTH_MM:
+        step_mm = 2 * VOXEL_MM
+        per_slice = parenchyma_per_slice(coarse_hu(scan, bounds_lps, step_mm)).astype(float)
+        center_k = ndimage.gaussian_filter1d(per_slice, 60 / step_mm, mode="constant").argmax()
+        center_mm = bottom_mm + center_k * step_mm
+        bounds_lps[:, 2] = np.clip(center_mm + np.array([-0.5, 0.5]) * _CHEST_LENGTH_MM, bottom_mm, top_mm)
+    return bounds_lps
+
+
+def _dome_level(lungs_kji: np.ndarray) -> int:
+    """Return the slice near the top of the diaphragm, from the undersides of the lungs' taller columns."""
+    heights = lungs_kji.sum(0)
+    return int(np.percentile(lungs_kji.argmax(0)[heights >= 0.6 * heights.max()], 80))
+
+
+def _with_masses(aerated: AeratedLungs, side: Side, dome_k: int) -> np.ndarray:
+    """Fill a lung's holes and dents, where its vessels, nodules and masses are."""
+    own, other = aerated.left_kji, aerated.right_kji
+    if side is Side.RIGHT:
+        own, other = other, own
+    if not own.any():
+        return own
+    lung = closed(own, _voxels(_DENT_MM))
+    mirrored = _mirrored(other, aerated.midline_i) & aerated.body_kji
+    allowed = _away_from_mediastinum(lung, mirrored, side, aerated.midline_i)
+    # Lung both above and below never encloses the diaphragm, however large a mass on the pleura is.
+    dents = between(lung, 0)
+    dents[dome_k:] |= closed(lung, _voxels(_MASS_MM))[dome_k:]
+    dents &= allowed & ~dilated(lung)
+    # A filled dent ends flat, and the mass goes on to the curved chest wall, which the other lung shows.
+    up_to_wall = dilated(dents, _voxels(_BULGE_MM)) & mirrored & allowed
+    up_to_wall[:dome_k] = False
+    return closed(lung | dents | up_to_wall, 2) & ~other
+
+
+def _away_from_mediastinum(lung_kji: np.ndarray, mirrored_kji: np.ndarray, side: Side, midline_i: int) -> np.ndarray:
+    """Return where a dent in a lung is not the heart or a great vessel."""
+    away = onward(lung_kji, 2, backward=side is Side.RIGHT)  # from the lung outward
+    levels, rows, _ = bounding_box(lung_kji)
+    away[:, (rows.start + 2 * rows.stop) // 3 :] = True  # behind the heart
+    if side is Side.RIGHT:
+        away |= mirrored_kji  # the left lung leaves more room for the heart than the right one needs
+    elif levels.stop < len(away):
+        away[(levels.start + 3 * levels.stop) // 4 :] = True  # the apex
+    return away & (np.abs(np.arange(away.shape[2]) - midline_i) * VOXEL_MM > _MEDIASTINUM_REACH_MM)
+
+
+def _chest(left: np.ndarray, right: np.ndarray, aerated: AeratedLungs, dome_k: int) -> np.ndarray:
+    """Return the lungs, their mirror images, what lies between them above the diaphragm, and what lies behind."""
+    mirrored_left = _mirrored(left, aerated.midline_i)
+    rise = _voxels(_LIVER_RISE_MM)
+    mirrored_left[rise:] &= onward(mirrored_left, 0)[:-rise]
+    chest = between(left | right | mirrored_left | _mirrored(right, aerated.midline_i), 0)
+    chest[dome_k:] = between(chest[dome_k:], 2)
+    # Fluid and airless lung gather at the back, down into the recess behind the diaphragm.
+    behind = onward(chest, 1)
+    behind[:dome_k] &= ~onward(chest.max(0), 0, backward=True)
+    return chest | (behind & eroded(aerated.body_kji, _voxels(_BACK_WALL_MM), AXIAL_AXES))
+
+
+def _condition(
+    aerated: AeratedLungs, hu_kji: np.ndarray, masks: dict[Side, np.ndarray]
+) -> tuple[frozenset[Side], float]:
+    """Return which lungs are whole, and how far beyond the chest airless lung could reach."""
+    both = aerated.left_kji | aerated.right_kji
+    own_air = {Side.LEFT: aerated.left_kji, Side.RIGHT: aerated.right_kji}
+    cut = {side for side in Side if _cut_mm2(own_air[side], aerated) > _MAX_CUT_MM2}
+    voxels = {side: np.count_nonzero(mask) for side, mask in masks.items()}
+    shrunken = {side for side in Side if voxels[side] < _MIN_VOLUME_RATIO * voxels[side.other]}
+    # A lung that is alone has grown into the other's place, and its fissures have moved.
+    alone = {side for side in Side if voxels[side.other] < _ALONE_VOLUME_RATIO * voxels[side]}
+    if not cut and both.any((1, 2)).sum() * VOXEL_MM < _MIN_HEIGHT_MM:
+        return frozenset(), _DISEASED_MARGIN_MM
+    whole_sides = frozenset(set(Side) - cut - shrunken - alone)
+    if np.median(hu_kji[both]) > _DISEASED_HU:
+        return whole_sides, _DISEASED_MARGIN_MM
+    return whole_sides, _ONE_LUNG_MARGIN_MM if shrunken else _MARGIN_MM
+
+
+def _cut_mm2(lung_kji: np.ndarray, aerated: AeratedLungs) -> float:
+    """Return the area over which a lung meets the edge of the scan or of its field of view."""
+    covered = aerated.body_kji | aerated.left_kji | aerated.right_kji
+    at_edge = ~eroded(np.pad(covered, 1))[1:-1, 1:-1, 1:-1]
+    return np.count_nonzero(lung_kji & at_edge) * VOXEL_MM**2
+
+
+def _mirrored(mask_kji: np.ndarray, midline_i: int) -> np.ndarray:
+    source_i = 2 * midline_i - np.arange(mask_kji.shape[2])
+    return mask_kji.take(source_i, 2, mode="clip") & (source_i >= 0) & (source_i < mask_kji.shape[2])
+
+
+def _voxels(length_mm: float) -> int:
+    return round(length_mm / VOXEL_MM)
