@@ -55,13 +55,16 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/__init__.py
   noduletype/analysis/__init__.py
   noduletype/analysis/aeration.py
+  noduletype/analysis/candidates.py
   noduletype/analysis/coarse.py
+  noduletype/analysis/detection.py
   noduletype/analysis/lobe_border.py
   noduletype/analysis/lobes.py
   noduletype/analysis/location.py
   noduletype/analysis/lungs.py
   noduletype/analysis/masks.py
   noduletype/analysis/region.py
+  noduletype/analysis/search_grid.py
   noduletype/analyzer.py
   noduletype/axes.py
   noduletype/batch.py
@@ -134,12 +137,14 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/locate.py
   noduletype/measure.py
   noduletype/model/__init__.py
+  noduletype/model/detector_weights.py
   noduletype/model/feature_names.py
   noduletype/model/heads.py
   noduletype/model/migration.py
   noduletype/model/networks/__init__.py
   noduletype/model/networks/closeup.py
   noduletype/model/networks/densenet.py
+  noduletype/model/networks/detector.py
   noduletype/model/networks/device.py
   noduletype/model/networks/layers.py
   noduletype/model/networks/parameters.py
@@ -195,6 +200,7 @@ set(MODULE_PYTHON_RESOURCES
   noduletype/study/page.css
   noduletype/weights/default.json
   noduletype/weights/default.npz
+  noduletype/weights/detector.npz
   )
 
 slicerMacroBuildScriptedModule(
