@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 _SPATIAL_OUTPUTS = ("outline_logits", "nodule_logits")
 _CELL_VOXELS = 4  # the side of one cell of `nodule_logits`
-_OUTSIDE_LOGIT = -6  # given to voxels that must stay out of the outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,8 @@ class CropPrediction:
         points_lps, point_labels = self.points_lps(labels > 0), labels[labels > 0]
         distances_mm = np.linalg.norm(points_lps - self.click_lps, axis=1)
         nearest = point_labels[distances_mm.argmin()]
-        # The reach grows with the nodule, because a click in a large one's cavity is far from its wall.
-        reach_mm = max(self.spec.reach_mm, np.ptp(points_lps[point_labels == nearest], axis=0).max() / 4)
+        width_mm = np.ptp(points_lps[point_labels == nearest], axis=0).max()
+        reach_mm = max(self.spec.reach_mm, self.spec.reach_share * width_mm)
         return labels == nearest if distances_mm.min() <= reach_mm else None
 
     @cached_property
@@ -102,7 +101,7 @@ class CropPrediction:
             return None
         other_pieces = ~mask & (self.inside > spec.candidate_level)
         far_away = ~ndimage.maximum_filter(mask, 3)
-        logits = np.where(other_pieces | far_away, _OUTSIDE_LOGIT, self.outputs["outline_logits"])
+        logits = np.where(other_pieces | far_away, spec.outside_logit, self.outputs["outline_logits"])
         fine_to_lps, shape_kji = self._fine_grid(mask)
         fine = reslice(logits, [np.linalg.inv(self.ijk_to_lps) @ fine_to_lps], shape_kji)[0]
         # A faint nodule may never reach the usual level. Its outline lies half way from candidate level to its peak.

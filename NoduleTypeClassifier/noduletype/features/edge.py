@@ -24,7 +24,7 @@ def edge_features(
     contrast_hu = max(_quantiles(hu[mask], 0.9)[0] - lung_hu, spec.min_contrast_hu)
     features = {
         **_density(hu, inside, spec),
-        **_ring_profile(hu, ring, lung_hu, contrast_hu),
+        **_ring_profile(hu, ring, lung_hu, contrast_hu, spec),
         **_gradients(hu / contrast_hu, inside, ring, spec),
         **_perimeter(inside),
     }
@@ -49,15 +49,18 @@ def _density(hu: np.ndarray, inside: np.ndarray, spec: EdgeSpec) -> dict[str, fl
     }
 
 
-def _ring_profile(hu: np.ndarray, ring: np.ndarray, lung_hu: float, contrast_hu: float) -> dict[str, float]:
+def _ring_profile(
+    hu: np.ndarray, ring: np.ndarray, lung_hu: float, contrast_hu: float, spec: EdgeSpec
+) -> dict[str, float]:
     """Measure each ring's density. A ring that a small nodule lacks takes the values of the innermost that it has."""
+    lowest_share, highest_share = spec.share_range
     features = {}
     for index, name in enumerate(RINGS):
         values = hu[ring == index]
         low, median = _quantiles(values if values.size else hu[ring == ring.min()], 0.2, 0.5)
         features[f"{name}_hu"] = median / 100
         features[f"{name}_low_hu"] = low / 100
-        features[f"{name}_share"] = min(max((median - lung_hu) / contrast_hu, -0.2), 1.2)
+        features[f"{name}_share"] = min(max((median - lung_hu) / contrast_hu, lowest_share), highest_share)
     return features
 
 

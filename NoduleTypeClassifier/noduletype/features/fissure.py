@@ -61,7 +61,7 @@ def fissure_features(
     variance_across_mm2 = covariance_mm2 @ plane.normal_lps @ plane.normal_lps
     return {
         "fissure": math.log(max(plane.contrast_hu / spec.faintest_hu, 1)),
-        "fissure_offset": min(abs(plane.offset_mm) / (size.long_mm / 2), 1.5),
+        "fissure_offset": min(abs(plane.offset_mm) / (size.long_mm / 2), spec.max_offset_radii),
         "fissure_flatness": math.log(covariance_mm2.trace() / 3 / variance_across_mm2),
         "fissure_noise": math.log1p(plane.noise_hu),
     }

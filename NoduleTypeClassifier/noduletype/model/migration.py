@@ -57,7 +57,9 @@ _SPECIFICATION = {
         "mass_share": 0.9,
         "mass_voxel_mm": 2.3,
         "reach_mm": 2.5,
+        "reach_share": 0.25,
         "candidate_level": 0.3,
+        "outside_logit": -6,
         "outline_level": 0.38,
         "axes_level": 0.25,
         "mirrors": [[], [1, 2], [0, 1], [0, 2]],
@@ -76,6 +78,7 @@ _SPECIFICATION = {
         "ring_edges_voxels": [-2.5, -1.5, 0, 1.5, 2.5, 4],
         "level_width_hu": 40,
         "min_contrast_hu": 100,
+        "share_range": [-0.2, 1.2],
         "normal_sigma_voxels": 1.5,
     },
     "blur": {"margin_voxels": 9, "range_hu": [-1000, 100], "partial_volume_mm": 5},
@@ -88,6 +91,7 @@ _SPECIFICATION = {
         "dense_hu": -450,
         "contrast_range_hu": [-60, 80],
         "faintest_hu": 6,
+        "max_offset_radii": 1.5,
     },
 }
 

@@ -87,8 +87,10 @@ class SearchSpec:
     dense_hu: float
     mass_share: float  # a first crop with more than this share above `dense_hu` lies deep in a mass,
     mass_voxel_mm: float  # and is cut again with voxels of this size, to take in the edge
-    reach_mm: float  # an outline that comes no nearer to the click belongs to a neighbour
+    reach_mm: float  # an outline that comes no nearer to the click belongs to a neighbour,
+    reach_share: float  # unless it is within this share of its own width, as for a click in a cavity
     candidate_level: float  # connected voxels above this level are candidates for the clicked nodule
+    outside_logit: float  # given to the voxels that must stay out of the outline
     outline_level: float
     axes_level: float  # lower, because readers' calipers reach faint tips that their consensus outline leaves out
     mirrors: tuple[tuple[int, ...], ...]  # the last pass is averaged over flips of these array axes
@@ -123,6 +125,7 @@ class EdgeSpec:
     ring_edges_voxels: tuple[float, ...]  # the distances from the outline that separate the rings; inside is negative
     level_width_hu: float  # the `width` of the soft thresholds of `axial.above_...`
     min_contrast_hu: float  # between the nodule and the lung
+    share_range: Range  # limits a ring's density on the scale from lung (0) to nodule (1)
     normal_sigma_voxels: float  # the outline is smoothed by this before its direction is taken
 
 
@@ -147,6 +150,7 @@ class FissureSpec:
     dense_hu: float  # a voxel below this is lung
     contrast_range_hu: Range  # relative to the lung, and capped so that a vessel counts no more than a fissure
     faintest_hu: float  # the feature `fissure` is 0 up to this contrast
+    max_offset_radii: float  # limits the feature `fissure_offset`
 
 
 @dataclass(frozen=True)
