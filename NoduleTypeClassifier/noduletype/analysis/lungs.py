@@ -24,6 +24,7 @@ _MASS_MM = 60.0  # and of those that are filled away from the mediastinum and di
 _BULGE_MM = 30.0
 _MEDIASTINUM_REACH_MM = 30.0  # from the midline
 _LIVER_RISE_MM = 21.0  # of the right diaphragm above the left
+_LEFT_DROP_MM = 9.0
 _BACK_WALL_MM = 36.0
 _MARGIN_MM = 25.0  # around the chest, for a mass that grows out of it
 _ONE_LUNG_MARGIN_MM = 35.0
@@ -172,6 +173,9 @@ def _chest(left: np.ndarray, right: np.ndarray, aerated: AeratedLungs, dome_k: i
     mirrored_left[rise:] &= onward(mirrored_left, 0)[:-rise]
     chest = between(left | right | mirrored_left | _mirrored(right, aerated.midline_i), 0)
     chest[dome_k:] = between(chest[dome_k:], 2)
+    # A mass on the diaphragm hides how low the lung reaches, and on the left no liver calls for a tight fit.
+    drop = _voxels(_LEFT_DROP_MM)
+    chest[:-drop, :, aerated.midline_i :] |= chest[drop:, :, aerated.midline_i :]
     # Fluid and airless lung gather at the back, down into the recess behind the diaphragm.
     behind = onward(chest, 1)
     behind[:dome_k] &= ~onward(chest.max(0), 0, backward=True)
