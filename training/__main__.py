@@ -12,6 +12,7 @@ from noduletype.cli import run_command
 from noduletype.io.output import write_bytes
 from noduletype.model.weights import BUNDLED, TRIPLET_NETWORKS
 
+from . import detector
 from .baselines import svm
 from .data import lidc
 from .data.splits import CROSS_VALIDATION
@@ -32,6 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     validate.add_argument("--quick", action="store_true", help="leave out off-centre, background and simulated clicks")
     report.add_parser(commands)
     lidc.add_parser(commands)
+    detector.add_parsers(commands)
     return run_command(parser, argv)
 
 

@@ -59,7 +59,7 @@ def search_grid(scan: Scan, lungs: Lungs | None, report: Callable[[float], None]
 
     The grid is that of `Scan.cube`, so it does not depend on how the file is stored.
     """
-    anchor_lps, end_lps = scan._corners_lps.min(0), scan._corners_lps.max(0)
+    anchor_lps, end_lps = scan.bounds_lps
     low_lps, high_lps = anchor_lps, end_lps
     if lungs is not None:
         low_lps = np.maximum(anchor_lps, lungs.bounds_lps[0] - _MARGIN_MM)

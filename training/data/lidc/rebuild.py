@@ -56,7 +56,7 @@ def rebuild(
     diagnosis_of = read_diagnoses(diagnoses, {series.patient for series in database}) if diagnoses else {}
     wanted = [series for series in database if series.slice_mm <= max_slice_mm]
     with whole_folder(out) as folder:
-        sources = dict(_series_folders(download))
+        sources = dict(series_folders(download))
         present = [series for series in wanted if series.uid in sources]
         if not present:
             raise InputError(f"{download} holds no DICOM series of LIDC-IDRI with slices up to {max_slice_mm:g} mm.")
@@ -135,7 +135,7 @@ def _folds(patients: list[str], types: list[str], seed: int) -> list[int]:
         return (np.unique(patients, return_inverse=True)[1] % FOLD_COUNT).tolist()
 
 
-def _series_folders(download: Path) -> Iterator[tuple[str, Path]]:
+def series_folders(download: Path) -> Iterator[tuple[str, Path]]:
     """Yield each series' UID and folder. The archive's download tools all give a series a folder of its own."""
     for parent, _, names in os.walk(download):
         for name in names:
