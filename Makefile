@@ -9,8 +9,9 @@ TORCH := torch==2.13.0
 # What Qt and VTK need to draw without a screen.
 DRAWING := fonts-dejavu-core libdbus-1-3 libegl-mesa0 libegl1 libfontconfig1 libgl1 libgl1-mesa-dri libglib2.0-0 \
 	libopengl0 libxkbcommon0
+WITH_DISPLAY := $(if $(filter Linux,$(shell uname)),$(if $(DISPLAY),,sh Testing/application/virtual-display))
 
-.PHONY: help demo benchmark test lint format cmake-lists test-install test-old torch
+.PHONY: help demo benchmark test test-slicer lint format cmake-lists test-install test-old torch
 help:
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
 
@@ -22,6 +23,12 @@ benchmark: $(VENV)/.dev ## time every interface beside the published pipeline
 
 test: $(VENV)/.dev ## test the core, the Slicer module and the training
 	OMP_NUM_THREADS=1 $(VENV)/bin/python $(PYTEST) $(ARGS)
+
+# Slicer's --testing leaves the user's settings alone.
+test-slicer: ## run the scenarios in an installed Slicer: make test-slicer SLICER=path
+	$(if $(SLICER),,$(error Give the path of the Slicer program: make test-slicer SLICER=path))
+	$(WITH_DISPLAY) "$(SLICER)" --no-splash --testing --additional-module-path "$(CURDIR)/NoduleTypeClassifier" \
+		--python-script "$(CURDIR)/Testing/application/run.py"
 
 lint: $(VENV)/.dev ## check style, formatting and types
 	$(VENV)/bin/ruff check .

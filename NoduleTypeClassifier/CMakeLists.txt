@@ -23,22 +23,27 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/installer/run_pip.py
   NoduleTypeClassifierLib/module_panel.py
   NoduleTypeClassifierLib/scene/__init__.py
-  NoduleTypeClassifierLib/scene/case.py
+  NoduleTypeClassifierLib/scene/analysis.py
+  NoduleTypeClassifierLib/scene/job.py
+  NoduleTypeClassifierLib/scene/labelmaps.py
   NoduleTypeClassifierLib/scene/logic.py
   NoduleTypeClassifierLib/scene/model.py
-  NoduleTypeClassifierLib/scene/nodule.py
+  NoduleTypeClassifierLib/scene/nodes.py
   NoduleTypeClassifierLib/scene/open_scan.py
-  NoduleTypeClassifierLib/scene/outlines.py
+  NoduleTypeClassifierLib/scene/outline_editing.py
   NoduleTypeClassifierLib/scene/overlay.py
-  NoduleTypeClassifierLib/scene/place.py
   NoduleTypeClassifierLib/scene/points.py
-  NoduleTypeClassifierLib/scene/results.py
+  NoduleTypeClassifierLib/scene/results_table.py
   NoduleTypeClassifierLib/scene/sample.py
+  NoduleTypeClassifierLib/scene/scans_in_scene.py
   NoduleTypeClassifierLib/scene/source.py
+  NoduleTypeClassifierLib/scene/stored_scan.py
   NoduleTypeClassifierLib/scene/tracker.py
+  NoduleTypeClassifierLib/scene/version_1.py
   NoduleTypeClassifierLib/scene/volumes.py
   NoduleTypeClassifierLib/self_test.py
   NoduleTypeClassifierLib/study/__init__.py
+  NoduleTypeClassifierLib/study/jobs.py
   NoduleTypeClassifierLib/study/panel.py
   NoduleTypeClassifierLib/study/reading_view.py
   NoduleTypeClassifierLib/study/report_form.py
@@ -49,47 +54,66 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/widgets/bars.py
   NoduleTypeClassifierLib/widgets/fields.py
   NoduleTypeClassifierLib/widgets/form.py
+  NoduleTypeClassifierLib/widgets/job_bar.py
+  NoduleTypeClassifierLib/widgets/keys.py
   NoduleTypeClassifierLib/widgets/node_selector.py
   NoduleTypeClassifierLib/widgets/settings.py
   NoduleTypeClassifierLib/widgets/style.py
   noduletype/__init__.py
   noduletype/analysis/__init__.py
   noduletype/analysis/aeration.py
+  noduletype/analysis/analyzer.py
   noduletype/analysis/candidates.py
+  noduletype/analysis/cautions.py
   noduletype/analysis/coarse.py
   noduletype/analysis/detection.py
+  noduletype/analysis/examination.py
+  noduletype/analysis/features/__init__.py
+  noduletype/analysis/features/blur.py
+  noduletype/analysis/features/edge.py
+  noduletype/analysis/features/fissure.py
+  noduletype/analysis/features/network_outputs.py
+  noduletype/analysis/features/outline.py
   noduletype/analysis/lobe_border.py
   noduletype/analysis/lobes.py
+  noduletype/analysis/locate.py
   noduletype/analysis/location.py
   noduletype/analysis/lungs.py
   noduletype/analysis/masks.py
   noduletype/analysis/region.py
   noduletype/analysis/search_grid.py
-  noduletype/analyzer.py
-  noduletype/axes.py
-  noduletype/batch.py
-  noduletype/cautions.py
+  noduletype/base/__init__.py
+  noduletype/base/console.py
+  noduletype/base/geometry.py
+  noduletype/base/lock.py
+  noduletype/base/output.py
+  noduletype/base/page.py
+  noduletype/base/progress.py
+  noduletype/base/statistics.py
+  noduletype/base/values.py
+  noduletype/batch/__init__.py
+  noduletype/batch/advice_columns.py
+  noduletype/batch/journal.py
+  noduletype/batch/run.py
+  noduletype/case/__init__.py
+  noduletype/case/facts.py
+  noduletype/case/nodule.py
+  noduletype/case/outlines.py
+  noduletype/case/patient_case.py
+  noduletype/case/place.py
+  noduletype/case/review.py
+  noduletype/case/scan_record.py
   noduletype/cli/__init__.py
   noduletype/cli/__main__.py
   noduletype/cli/agreement.py
   noduletype/cli/batch.py
   noduletype/cli/classify.py
-  noduletype/cli/console.py
   noduletype/cli/demo.py
   noduletype/cli/model_options.py
-  noduletype/cli/progress.py
   noduletype/cli/risk.py
   noduletype/cli/study.py
   noduletype/errors.py
-  noduletype/examination.py
-  noduletype/features/__init__.py
-  noduletype/features/blur.py
-  noduletype/features/edge.py
-  noduletype/features/fissure.py
-  noduletype/features/network_outputs.py
-  noduletype/features/outline.py
   noduletype/finding.py
-  noduletype/geometry.py
   noduletype/guidelines/__init__.py
   noduletype/guidelines/advice.py
   noduletype/guidelines/appearance.py
@@ -106,8 +130,16 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/lung_rads_table.py
   noduletype/guidelines/sizes.py
   noduletype/guidelines/whole_scan.py
+  noduletype/imaging/__init__.py
+  noduletype/imaging/axes.py
+  noduletype/imaging/gaps.py
+  noduletype/imaging/measure.py
+  noduletype/imaging/pictures.py
+  noduletype/imaging/reslice.py
+  noduletype/imaging/scan.py
+  noduletype/imaging/source.py
+  noduletype/imaging/views.py
   noduletype/io/__init__.py
-  noduletype/io/advice_columns.py
   noduletype/io/clipping.py
   noduletype/io/coordinates.py
   noduletype/io/dicom/__init__.py
@@ -122,20 +154,13 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/io/grid.py
   noduletype/io/hounsfield.py
   noduletype/io/images.py
-  noduletype/io/journal.py
-  noduletype/io/lock.py
   noduletype/io/markups.py
   noduletype/io/nifti.py
   noduletype/io/nodule_list.py
-  noduletype/io/output.py
   noduletype/io/patient.py
   noduletype/io/points.py
-  noduletype/io/results.py
   noduletype/io/scan_finder.py
   noduletype/io/tables.py
-  noduletype/io/values.py
-  noduletype/locate.py
-  noduletype/measure.py
   noduletype/model/__init__.py
   noduletype/model/detector_weights.py
   noduletype/model/feature_names.py
@@ -161,17 +186,12 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/phantom/nodules.py
   noduletype/phantom/poster.py
   noduletype/phantom/trees.py
-  noduletype/pictures.py
   noduletype/report/__init__.py
+  noduletype/report/case_rows.py
   noduletype/report/document.py
-  noduletype/report/page.py
-  noduletype/report/review.py
+  noduletype/report/result_rows.py
   noduletype/report/summary.py
   noduletype/report/text.py
-  noduletype/reslice.py
-  noduletype/scan.py
-  noduletype/source.py
-  noduletype/statistics.py
   noduletype/study/__init__.py
   noduletype/study/agreement.py
   noduletype/study/analysis.py
@@ -189,14 +209,13 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/study/report.py
   noduletype/study/sampling.py
   noduletype/study/terms.py
-  noduletype/views.py
   )
 
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/NoduleTypeClassifier.svg
   Resources/Icons/Phantom.png
+  noduletype/base/page.css
   noduletype/py.typed
-  noduletype/report/page.css
   noduletype/study/page.css
   noduletype/weights/default.json
   noduletype/weights/default.npz

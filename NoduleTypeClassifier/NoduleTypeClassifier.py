@@ -13,6 +13,10 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
+_RECORD_ATTRIBUTE = (
+    "NoduleTypeClassifier.Case"  # as in scene/stored_scan.py, which is too slow to import at every start
+)
+
 
 class NoduleTypeClassifier(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
@@ -32,6 +36,8 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
             "One network starts from timm's ResNet-18 (Apache 2.0)."
         )
         slicer.app.connect("startupCompleted()", self.registerSampleData)
+        self._importObserver = slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, self._onSceneImported)
+        slicer.app.moduleManager().connect("moduleAboutToBeUnloaded(QString)", self._onUnloading)
 
     def registerSampleData(self) -> None:
         import SampleData
@@ -44,6 +50,17 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
             thumbnailFileName=self.resourcePath("Icons/Phantom.png"),
             customDownloader=_loadPhantom,
         )
+
+    def _onSceneImported(self, *_event: Any) -> None:
+        """Have the module take charge of loaded results at once: their points may have come from a wrong file."""
+        nodes = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+        if any(node.GetAttribute(_RECORD_ATTRIBUTE) for node in nodes):
+            slicer.util.getModuleWidget(self.moduleName)
+
+    def _onUnloading(self, moduleName: str) -> None:
+        if moduleName == self.moduleName:
+            slicer.mrmlScene.RemoveObserver(self._importObserver)
+            slicer.app.moduleManager().disconnect("moduleAboutToBeUnloaded(QString)", self._onUnloading)
 
 
 def _loadPhantom(_source: Any) -> Any:

@@ -23,8 +23,9 @@ import SimpleITK as sitk
 import torch
 
 from noduletype import Analyzer, Scan, read_scan
+from noduletype.base.geometry import grid_to_lps
 from noduletype.batch import Batch
-from noduletype.geometry import grid_to_lps
+from noduletype.imaging.views import CUBE_HALF_MM, cut_triplets
 from noduletype.io.images import write_scan
 from noduletype.io.nodule_list import read_nodule_list
 from noduletype.io.tables import write_csv
@@ -35,7 +36,6 @@ from noduletype.model.networks.runner import Runner
 from noduletype.model.specification import Specification
 from noduletype.model.weights import Weights
 from noduletype.phantom import make_phantom
-from noduletype.views import CUBE_HALF_MM, cut_triplets
 
 
 def main():

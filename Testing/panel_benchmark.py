@@ -13,7 +13,7 @@ from harness import Desktop
 import slicer
 
 from module.panel_support import open_panel, ras
-from noduletype.analyzer import Analyzer
+from noduletype.analysis.analyzer import Analyzer
 from noduletype.phantom import make_phantom
 from NoduleTypeClassifierLib.scene.volumes import showVolume, volumeFromScan
 
@@ -47,7 +47,7 @@ def _timed_click(desktop, panel, center_lps, clock):
     start = clock()
     desktop.click_at(ras(center_lps))
     elapsed = clock() - start
-    assert panel.table.rowCount == count + 1 and panel.logic.current.case.selected.review.finding
+    assert panel.table.rowCount == count + 1 and panel.logic.current.selected.review.finding
     desktop.click(panel.toolbar.deleteButton)
     return 1000 * elapsed
 

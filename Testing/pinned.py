@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from noduletype import read_scan
-from noduletype.examination import examine
+from noduletype.analysis.examination import examine
 from shapes import balls_scan
 
 

@@ -15,7 +15,7 @@ import slicer
 from PIL import Image
 
 from module.panel_support import LARGE, LUNG, MEDIUM, ScriptedAnalyzer, add_balls, mark, odds, open_panel, ras
-from noduletype.analyzer import Analyzer
+from noduletype.analysis.analyzer import Analyzer
 from noduletype.nodule_type import NoduleType
 from noduletype.phantom.nodules import NODULES
 from NoduleTypeClassifierLib import module_panel
@@ -80,7 +80,7 @@ def tutorial_pictures(desktop):
     mark(desktop, CENTERS[NoduleType.PART_SOLID])
     desktop.hover_at(ras(CENTERS[NoduleType.PART_SOLID], by=(40, 0, 0)))
     cards = grab(desktop, review).crop((0, 0, review.width, review.advice.y + review.advice.height))
-    yield "answer", side_by_side([cards, grab(desktop, review.evidence)])
+    yield "answer", side_by_side([cards, grab(desktop, review.views)])
 
     for key, section in review.folds.items():
         section.collapsed = key not in ("patient", "risk")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from noduletype.geometry import apply, grid_to_lps
-from noduletype.scan import Scan
+from noduletype.base.geometry import apply, grid_to_lps
+from noduletype.imaging.scan import Scan
 
 
 def grid_lps(ijk_to_lps, shape_kji):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from noduletype.cli import run_command
-from noduletype.io.output import write_bytes
+from noduletype.base.console import run_command
+from noduletype.base.output import write_bytes
 from noduletype.model.weights import BUNDLED, TRIPLET_NETWORKS
 
 from . import detector

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from noduletype.analyzer import Analyzer
+from noduletype.analysis.analyzer import Analyzer
+from noduletype.analysis.examination import require_conventions
+from noduletype.base.output import is_empty_folder, write_bytes, write_text
 from noduletype.errors import InputError
-from noduletype.examination import require_conventions
-from noduletype.io.output import is_empty_folder, write_bytes, write_text
 from noduletype.io.tables import write_csv
 from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks.device import working_device

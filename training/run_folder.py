@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from noduletype.errors import InputError
-from noduletype.io.output import write_text
+from noduletype.base.output import write_text
+from noduletype.errors import InputError, require_known_version
 from noduletype.nodule_type import TYPES
 
 FORMAT_VERSION = 1
@@ -35,6 +35,5 @@ def read_run(folder: Path) -> dict[str, Any]:
         version = record["version"]
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{folder} is not a training run: it has no readable {RECORD}.") from None
-    if version > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer NoduleTypeClassifier. Update it to read this run.")
+    require_known_version(version, FORMAT_VERSION, f"{folder} was written")
     return record

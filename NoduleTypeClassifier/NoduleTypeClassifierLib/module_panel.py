@@ -11,20 +11,21 @@ from slicer.i18n import tr as _
 from .classify.panel import ClassifyPanel
 from .installer import torchInstalled
 from .scene.logic import NoduleLogic
-from .scene.model import Model
+from .scene.model import ModelLoader
 from .widgets import settings
 from .widgets.style import column
 
 if TYPE_CHECKING:
-    from noduletype.analyzer import Analyzer
+    from noduletype.analysis.analyzer import Analyzer
 
 CLASSIFY_TAB, STUDY_TAB = 0, 1
+_WIDTH_IN_LETTERS = 60  # enough for every state of both tabs
 
 
 class ModulePanel(qt.QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.logic = NoduleLogic(Model(settings.weightsPath(), torchInstalled))
+        self.logic = NoduleLogic(ModelLoader(settings.weightsPath(), torchInstalled))
         self.classify = ClassifyPanel(self.logic)
         self.study: Any = None
         self._entered: Any = None
@@ -36,6 +37,8 @@ class ModulePanel(qt.QWidget):
         self.tabs.setFixedHeight(self.tabs.tabBar().sizeHint.height())
         self.tabs.connect("currentChanged(int)", lambda: self.enter())
         self._column = column(self, self.tabs, self.classify, spacing=2)
+        # Slicer widens its panel to fit, which would shift the views under the pointer as soon as a result is shown.
+        self.minimumWidth = _WIDTH_IN_LETTERS * self.fontMetrics().averageCharWidth()
 
     def enter(self) -> None:
         self.exit()

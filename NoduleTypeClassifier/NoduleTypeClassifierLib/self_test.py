@@ -7,13 +7,18 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import qt
 import slicer
 
+from noduletype.base.geometry import Point, swap_ras_lps
 from noduletype.nodule_type import NoduleType
 from noduletype.phantom.nodules import NODULES
 
+from .module_panel import CLASSIFY_TAB
 from .scene.model import ModelState
 from .scene.sample import loadPhantom
+from .scene.volumes import jumpTo
 from .widgets.bars import percent
 
 _SOLID = next(nodule for nodule in NODULES if nodule.type is NoduleType.SOLID)
@@ -22,14 +27,28 @@ _SOLID = next(nodule for nodule in NODULES if nodule.type is NoduleType.SOLID)
 class SelfTest:
     def __init__(self, test: unittest.TestCase, panel: Any) -> None:
         self._test, self._logic, self._panel = test, panel.logic, panel.classify
+        self._hasViews = slicer.app.layoutManager() is not None
+        if self._hasViews:
+            slicer.util.selectModule("NoduleTypeClassifier")
+            slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+            panel.tabs.currentIndex = CLASSIFY_TAB
 
     def markTheSolidNodule(self) -> None:
+        """Press the button and click in the axial view, as a reader does. Without a main window, add the point."""
         self._logic.setVolume(loadPhantom())
-        nodule = self._logic.addNodule(_SOLID.center_lps)
+        self._logic.model.load()
         self._panel.step()
-        self._test.assertEqual(self._panel.table.rowCount, 1)
+        if self._hasViews:
+            self._panel.toolbar.markButton.click()
+            self._settle()
+            _clickInAxialView(_SOLID.center_lps)
+        else:
+            self._logic.addNodule(_SOLID.center_lps)
+        self._settle()
+        self._test.assertEqual(self._panel.table.rowCount, 1, "The click marked no nodule.")
         if self._logic.model.state is ModelState.NO_TORCH:
             return
+        nodule = self._logic.current.selected
         finding = nodule.review.finding
         self._test.assertIsNotNone(finding, self._logic.model.problem or nodule.problem)
         self._test.assertAlmostEqual(sum(finding.probabilities.values()), 1, places=3)
@@ -40,13 +59,13 @@ class SelfTest:
             self._test.assertAlmostEqual(finding.size.long_mm, _SOLID.diameter_mm, delta=3)
 
     def giveTypeAndSize(self) -> None:
-        scan = self._logic.current
-        scan.chooseType(NoduleType.SOLID)
+        current = self._logic.current
+        current.chooseType(NoduleType.SOLID)
         for name, text in {"long_mm": "16", "short_mm": "15", "setting": "screening"}.items():
-            scan.setValue(name, text)
-        self._panel.step()
-        self._test.assertAlmostEqual(scan.overlay.node("long_mm").GetLineLengthWorld(), 16, places=3)
-        self._test.assertIn("Category 4B", scan.reportText("lung_rads"))
+            current.setValue(name, text)
+        self._settle()
+        self._test.assertAlmostEqual(current.overlay.markups["long_mm"].GetLineLengthWorld(), 16, places=3)
+        self._test.assertIn("Category 4B", current.reportText("lung_rads"))
 
     def saveAndReopen(self) -> None:
         before = self._logic.current.reportText()
@@ -56,11 +75,32 @@ class SelfTest:
             slicer.mrmlScene.Clear(0)
             slicer.util.loadScene(path)
         self._logic.setVolume(slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLScalarVolumeNode"))
-        self._panel.step()
+        self._settle()
         self._test.assertEqual(self._logic.current.reportText(), before)
 
     def delete(self) -> None:
         self._panel.toolbar.deleteButton.click()
-        self._panel.step()
+        self._settle()
         self._test.assertEqual(self._panel.table.rowCount, 0)
-        self._test.assertEqual(self._logic.current.case.tableNode.GetNumberOfRows(), 0)
+        self._test.assertEqual(self._logic.current.stored.table.node.GetNumberOfRows(), 0)
+
+    def _settle(self) -> None:
+        slicer.app.processEvents()
+        self._panel.step()
+
+
+def _clickInAxialView(pointLps: Point) -> None:
+    jumpTo(pointLps)
+    view = slicer.app.layoutManager().sliceWidget("Red").sliceView()
+    sliceNode, target = view.mrmlSliceNode(), view.VTKWidget()
+    xyToRas = slicer.util.arrayFromVTKMatrix(sliceNode.GetXYToRAS())
+    right, up = np.linalg.solve(xyToRas, [*swap_ras_lps(pointLps), 1.0])[:2] / sliceNode.GetDimensions()[:2]
+    position = qt.QPointF(float(right * target.width), float((1 - up) * target.height))
+    onScreen = qt.QPointF(target.mapToGlobal(position.toPoint()))
+    left, none = qt.Qt.LeftButton, qt.Qt.NoButton
+    for kind, changed, held in (
+        (qt.QEvent.MouseMove, none, none),
+        (qt.QEvent.MouseButtonPress, left, left),
+        (qt.QEvent.MouseButtonRelease, left, none),
+    ):
+        qt.QApplication.sendEvent(target, qt.QMouseEvent(kind, position, onScreen, changed, held, qt.Qt.NoModifier))

@@ -6,22 +6,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .analyzer import Analyzer
+    from .analysis.analyzer import Analyzer
     from .errors import InputError
     from .finding import Finding
+    from .imaging.scan import Scan
     from .io.images import read_scan
     from .nodule_type import NoduleType
-    from .scan import Scan
 
 __version__ = "0.2.0"
 __all__ = ["Analyzer", "Finding", "InputError", "NoduleType", "Scan", "read_scan"]
 
 _HOMES = {
-    "Analyzer": "analyzer",
+    "Analyzer": "analysis.analyzer",
     "Finding": "finding",
     "InputError": "errors",
     "NoduleType": "nodule_type",
-    "Scan": "scan",
+    "Scan": "imaging.scan",
     "read_scan": "io.images",
 }
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .errors import InputError
-from .geometry import Point, ViewSpec, as_point
+from .base.geometry import Point, ViewSpec, as_point
+from .errors import require_known_version
 from .nodule_type import TYPES, NoduleType
 
 FORMAT_VERSION = 1
@@ -120,8 +120,7 @@ class Finding:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Finding:
         data = {name: _tuples(value) for name, value in stored.items()}
-        if data.pop("version") > FORMAT_VERSION:
-            raise InputError("These results were saved by a newer NoduleTypeClassifier. Update it to read them.")
+        require_known_version(data.pop("version"), FORMAT_VERSION, "These results were saved")
         data["probabilities"] = {NoduleType(name): value for name, value in data["probabilities"].items()}
         data["click_lps"], data["center_lps"] = as_point(data["click_lps"]), as_point(data["center_lps"])
         for name, part in (("view_spec", ViewSpec), ("size", Size), ("suspicion", Suspicion)):

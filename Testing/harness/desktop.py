@@ -1,11 +1,9 @@
 """What a test does in place of a person at the Slicer window."""
 
 import atexit
-import contextlib
 import functools
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import slicer
@@ -13,12 +11,12 @@ from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtTest import QTest
 
 from harness import dialogs, themes
-from harness.failures import Failures
 from harness.pythonqt.proxy import unwrap, wrap
-from harness.standins.application import qSlicerApplication
+from harness.standins.application import PANEL_WIDTH, qSlicerApplication
 from harness.standins.modules import qSlicerScriptedLoadableModule
 from harness.standins.mrml_widgets import qMRMLNodeComboBox
-from harness.standins.storage import read_series
+from harness.standins.storage import read_series, save_as_mrml
+from user import User, settled
 
 Qt = QtCore.Qt
 LEFT, NO_BUTTON, NO_KEYS = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
@@ -38,27 +36,15 @@ def _application():
     return app
 
 
-def _settled(action):
-    """After the action, run the event loop dry and raise what went wrong in any callback."""
-
-    @functools.wraps(action)
-    def act(self, *args, **kwargs):
-        result = action(self, *args, **kwargs)
-        self.settle()
-        return result
-
-    return act
-
-
-class Desktop:
+class Desktop(User):
     """A Slicer with an empty scene and empty settings, for use in a `with` block.
 
     `main_window=False` and `testing=True` stand for Slicer's --no-main-window and --testing.
     """
 
     def __init__(self, main_window=True, testing=False):
-        self.dialogs = dialogs.script
-        self._app, self._failures = _application(), Failures()
+        super().__init__()
+        self.dialogs, self._app = dialogs.script, _application()
         self._window, self._loaded = self._app._window, []
         self._app._testing = testing
         self._window.setObjectName("qSlicerMainWindow" if main_window else "")  # slicer.util finds it by this name
@@ -76,6 +62,7 @@ class Desktop:
 
     def __exit__(self, *_):
         try:
+            self._window._dock.setFloating(False)
             self.quit()
         finally:
             self._app.mrmlScene().Clear(0)
@@ -95,23 +82,13 @@ class Desktop:
             slicer.app.disconnect("startupCompleted()")
             self.settle()
 
-    @_settled
+    @settled
     def open_module(self, path=MODULE_FILE):
         """Switch to the module, and return its Python widget."""
         self.load_module(path)
         if self._app.layoutManager():
             self._window.moduleSelector().selectModule(path.stem)
         return slicer.util.getModuleWidget(path.stem)
-
-    @_settled
-    def reload_module(self, path=MODULE_FILE):
-        """Press the developer's Reload button, and return the new Python widget."""
-        slicer.util.reloadScriptedModule(path.stem)
-        return slicer.util.getModuleWidget(path.stem)
-
-    @_settled
-    def leave_module(self):
-        self._window.moduleSelector().selectModule("Welcome")
 
     def quit(self):
         """Unload the modules as Slicer does on exit. `open_module` then starts afresh, with the settings kept."""
@@ -123,7 +100,7 @@ class Desktop:
             vars(slicer.modules).pop("sampleDataSources", None)
         self.settle()
 
-    @_settled
+    @settled
     def show(self, widget):
         """Put a lone widget in the module panel."""
         self.leave_module()
@@ -134,7 +111,17 @@ class Desktop:
         column.addWidget(unwrap(widget), alignment=Qt.AlignmentFlag.AlignTop)
         self._window.moduleSelector().selectModule("Data")
 
-    @_settled
+    @settled
+    def undock_panel(self):
+        self._window._dock.setFloating(True)
+
+    @settled
+    def press_place_button(self):
+        """Press the button in Slicer's own toolbar that adds a point to the active list."""
+        interaction = self._app.applicationLogic().GetInteractionNode()
+        interaction.SetCurrentInteractionMode(interaction.Place)
+
+    @settled
     def set_theme(self, theme):
         self._app.setPalette(themes.palette(theme))
 
@@ -150,57 +137,44 @@ class Desktop:
             self._app.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
         self._failures.check()
 
-    def wait_until(self, condition, timeout_s=60):
-        deadline = time.monotonic() + timeout_s
-        while not (self.settle() or condition()):
-            assert time.monotonic() < deadline, "Timed out"
-            time.sleep(0.01)
-
-    def wait(self, milliseconds):
-        end = time.monotonic() + milliseconds / 1000
-        self.wait_until(lambda: time.monotonic() >= end)
-
-    @contextlib.contextmanager
-    def expected_failures(self):
-        """Inside the block, failures in callbacks and VTK errors go into the yielded list instead of being raised."""
-        found, check = [], self._failures.check
-        self._failures.check = lambda: found.extend(self._failures.take())
-        try:
-            yield found
-            self.settle()
-        finally:
-            self._failures.check = check
-
     # Data
 
-    @_settled
+    @settled
     def load_dicom(self, folder):
         """Load the one series in a folder as the DICOM module does."""
         return read_series(Path(folder).glob("*.dcm"), self._app.dicomDatabase())
 
-    @_settled
-    def load_sample(self, name):
-        """Press a sample's button in the Sample Data module."""
-        import SampleData
+    @settled
+    def save_scene(self, path, untick=()):
+        """Save as .mrb or .mrml, replacing what exists. Files whose name holds one of `untick` are left out."""
+        if path.suffix == ".mrml":
+            save_as_mrml(path, untick)
+        else:
+            assert slicer.util.saveScene(str(path), {})
 
-        source = SampleData.SampleDataLogic().sourceForSampleName(name)
-        return source.customDownloader(source)
+    # Segment Editor
 
-    @_settled
-    def close_scene(self):
-        slicer.mrmlScene.Clear(0)
+    @property
+    def _editor(self):
+        assert slicer.util.selectedModule() == "SegmentEditor"
+        return self._window._panel.widget()
 
-    @_settled
-    def save_scene(self, path):
-        assert slicer.util.saveScene(str(path), {})
+    @settled
+    def add_segment(self):
+        self._editor._addSegment()
 
-    @_settled
-    def load_scene(self, path):
-        slicer.util.loadScene(path, {})
+    @settled
+    def paint(self, ras, diameter_mm, erase=False):
+        """Click once with a round brush."""
+        self._editor._paint(ras, diameter_mm, erase)
+
+    @settled
+    def undo_in_segment_editor(self):
+        self._editor._undo()
 
     # Mouse and keyboard
 
-    @_settled
+    @settled
     def click(self, widget, position=None):
         """Click a visible, enabled widget."""
         real = _usable(widget)
@@ -215,23 +189,27 @@ class Desktop:
         real.scrollTo(index)
         self.click(real.viewport(), real.visualRect(index).center())
 
-    @_settled
+    @settled
     def choose(self, box, text):
         """Pick the entry with this text in a combo box or node selector."""
         real = _usable(box)
         combo = real._combo if isinstance(real, qMRMLNodeComboBox) else real
         index = combo.findText(text)
+        QTest.mouseClick(combo, LEFT)
+        combo.hidePopup()
+        self._window.activateWindow()
+        self.settle()
         assert index >= 0, f"No entry {text!r} among {[combo.itemText(i) for i in range(combo.count())]}"
         combo.setCurrentIndex(index)
         combo.activated.emit(index)
 
-    @_settled
+    @settled
     def press(self, keys):
         """Press a key, such as "1", "Return" or "Ctrl+Shift+N", wherever the focus is."""
         combination = QtGui.QKeySequence(keys)[0]
         QTest.keyClick(self._window.windowHandle(), combination.key(), combination.keyboardModifiers())
 
-    @_settled
+    @settled
     def type(self, widget, text):
         """Replace a field's text key by key. The focus stays there."""
         _usable(widget).setFocus()
@@ -244,18 +222,20 @@ class Desktop:
                 event = QtGui.QKeyEvent(QtCore.QEvent.Type.KeyPress, 0, NO_KEYS, character)
                 self._app.sendEvent(self._app.focusWidget(), event)
 
-    @_settled
+    @settled
     def hover_at(self, ras, view="Red"):
         """Scroll a slice view to the point and move the mouse over it. It lands on the nearest screen pixel."""
         self._view(view).mrmlSliceNode().JumpSliceByOffsetting(*map(float, ras))
         self._mouse(QtCore.QEvent.Type.MouseMove, ras, view, NO_BUTTON)
 
-    @_settled
+    @settled
     def click_at(self, ras, view="Red"):
         self.hover_at(ras, view)
+        self._window.activateWindow()
+        self.settle()
         QTest.mouseClick(self._view(view), LEFT, NO_KEYS, self._pixel(ras, view))
 
-    @_settled
+    @settled
     def drag(self, start_ras, end_ras, view="Red", steps=4):
         """Drag within the slice that holds the start. The event loop runs between the steps."""
         self.hover_at(start_ras, view)
@@ -287,9 +267,10 @@ class Desktop:
 
     @property
     def panel_fits(self):
-        """Whether the panel needs no sideways scrolling."""
+        """Whether what the panel holds fits the width that it had at the start."""
         self.settle()
-        return self._window._panel.horizontalScrollBar().maximum() == 0
+        panel = self._window._panel.widget().layout().itemAt(0).widget()
+        return panel.minimumSizeHint().width() <= max(panel.minimumWidth(), PANEL_WIDTH)
 
     def screenshot(self, path, widget=None, height=None):
         """Save a widget, such as `panel` at its whole length, or by default the window with its slice views."""

@@ -2,20 +2,22 @@
 
 import functools
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
+from noduletype.base.geometry import ViewSpec, apply, as_point, grid_to_lps, swap_ras_lps
 from noduletype.finding import Finding, Outline, Suspicion
-from noduletype.geometry import ViewSpec, apply, as_point, grid_to_lps, swap_ras_lps
-from noduletype.measure import measure
+from noduletype.imaging.measure import measure
+from noduletype.imaging.scan import Scan
 from noduletype.nodule_type import TYPES
-from noduletype.scan import Scan
 from NoduleTypeClassifierLib.scene.model import ModelState
 from NoduleTypeClassifierLib.scene.volumes import volumeFromScan
 
 SMALL, MEDIUM, LARGE, LUNG = (-25.0, -20.0, -6.0), (22.0, -18.0, 0.0), (5.0, 22.0, 0.0), (-28.0, 20.0, 0.0)
 DIAMETERS_MM = {SMALL: 5, MEDIUM: 9, LARGE: 18}
+FROZEN = Path(__file__).resolve().parents[1] / "frozen"
 SCORE_NAME = "Suspicion score"
 
 

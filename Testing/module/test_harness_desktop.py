@@ -9,7 +9,7 @@ import qt
 import slicer
 import vtk
 
-from harness.failures import VTKError
+from failures import VTKError
 
 BALL_RAS = (20.0, -10.0, 5.0)
 
@@ -70,7 +70,7 @@ def test_a_module_is_called_in_slicers_order(desktop, probe):
 
 def test_a_reload_cleans_up_the_old_widget_and_does_not_enter_the_new(desktop, probe):
     old = desktop.open_module(probe)
-    assert desktop.reload_module(probe).calls == ["setup"]
+    assert desktop.reload_module(probe.stem).calls == ["setup"]
     assert old.calls[-2:] == ["enter", "cleanup"]
 
 

@@ -1,5 +1,7 @@
 """Volume nodes as scans: geometry under transforms, refusals, and no copy."""
 
+from datetime import date
+
 import numpy as np
 import pydicom
 import pytest
@@ -8,12 +10,12 @@ import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 from module.panel_support import LARGE, MEDIUM, ScriptedAnalyzer, add_balls, balls, use
+from noduletype.base.geometry import apply, grid_to_lps, rotation_about
 from noduletype.errors import InputError
-from noduletype.geometry import apply, grid_to_lps, rotation_about
+from noduletype.imaging.scan import Scan
 from noduletype.io.hounsfield import check_ct
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import NoduleType
-from noduletype.scan import Scan
 from NoduleTypeClassifierLib.scene.logic import NoduleLogic
 from NoduleTypeClassifierLib.scene.volumes import SWAP_RAS_LPS, scanFromVolume, volumeFromScan
 
@@ -69,7 +71,7 @@ def test_a_rotated_volume_gives_the_same_answer_before_and_after_hardening(logic
     logic.setVolume(volume)
     point = tuple(apply(rigid_lps(), LARGE))
     nodule = logic.addNodule(point)
-    assert nodule.centerLps == pytest.approx(point, abs=0.3)
+    assert nodule.center_lps == pytest.approx(point, abs=0.3)
     assert nodule.review.size.long_mm == pytest.approx(18, abs=1)
     assert volume.GetParentTransformNode() is transform
     assert np.array_equal(slicer.util.arrayFromVolume(volume), balls().hu_kji)
@@ -79,8 +81,8 @@ def test_a_rotated_volume_gives_the_same_answer_before_and_after_hardening(logic
     volume.HardenTransform()
     logic.update()
     assert np.allclose(logic.current.scan.cube(point, 12).hu_kji, before, atol=0.5)
-    assert logic.current.case.selected.review.finding is nodule.review.finding
-    assert logic.current.case.selected.review.chosen_type is NoduleType.CALCIFIED
+    assert logic.current.selected.review.finding is nodule.review.finding
+    assert logic.current.selected.review.chosen_type is NoduleType.CALCIFIED
 
 
 def test_sizes_are_measured_through_a_non_linear_transform(logic):
@@ -89,13 +91,13 @@ def test_sizes_are_measured_through_a_non_linear_transform(logic):
     logic.setVolume(volume)
     point = (1.5 * LARGE[0] + 10, *LARGE[1:])
     nodule = logic.addNodule(point)
-    assert nodule.centerLps == pytest.approx(point, abs=0.4)
+    assert nodule.center_lps == pytest.approx(point, abs=0.4)
     assert (nodule.review.size.long_mm, nodule.review.size.short_mm) == pytest.approx((27, 18), abs=1.2)
 
     logic.current.chooseType(NoduleType.CALCIFIED)
     volume.HardenTransform()
     logic.update()
-    hardened = logic.current.case.selected.review
+    hardened = logic.current.selected.review
     assert hardened.size.long_mm == pytest.approx(nodule.review.size.long_mm, abs=0.5)
     assert hardened.chosen_type is NoduleType.CALCIFIED
 
@@ -109,12 +111,12 @@ def test_moving_the_volume_under_a_point_leaves_no_stale_answer_and_loses_no_wor
     shift = grid_to_lps((-20, 0, 0), 1.0)
     transform = put_under(shift, volume)
     logic.update()
-    assert not logic.current.case.selected.review.is_nodule
+    assert not logic.current.selected.review.is_nodule
 
-    logic.current.case.pointsNode.SetAndObserveTransformNodeID(transform.GetID())
+    logic.current.stored.pointsNode.SetAndObserveTransformNodeID(transform.GetID())
     logic.update()
-    nodule = logic.current.case.selected
-    assert nodule.centerLps == pytest.approx(apply(shift, MEDIUM), abs=0.3)
+    nodule = logic.current.selected
+    assert nodule.center_lps == pytest.approx(apply(shift, MEDIUM), abs=0.3)
     assert (nodule.review.chosen_type, nodule.review.values["long_mm"]) == (NoduleType.CALCIFIED, 10)
 
 
@@ -185,7 +187,12 @@ def test_age_sex_and_thickness_come_from_dicom(logic, headless, few_slices):
     folder = few_slices(lambda _, dataset: dataset.update({"PatientAge": "067Y", "PatientSex": "F"}))
     for volume in (headless.load_dicom(folder), slicer.util.loadVolume(str(folder / "0.dcm"))):
         logic.setVolume(volume)
-        assert logic.current.case.patient == {"age": 67, "sex": "female", "slice_mm": 2.5}
+        assert logic.current.record.facts == {
+            "age": 67,
+            "sex": "female",
+            "slice_mm": 2.5,
+            "scan_date": date(2000, 1, 1),
+        }
 
 
 def test_dicom_of_another_modality_is_refused(logic, headless, few_slices):
@@ -220,15 +227,20 @@ def test_a_series_that_add_data_stacked_wrongly_is_refused(logic, headless, few_
 def test_a_gap_from_the_dicom_module_is_refused_only_if_uncorrected(logic, headless, few_slices, correction):
     with headless.expected_failures():
         volume = headless.load_dicom(few_slices(lambda index, _: index != 3))
-    if correction.startswith("transform"):
-        volume.SetAndObserveTransformNodeID(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode").GetID())
+    if correction == "none":
+        volume.SetAndObserveTransformNodeID(None)
     if correction.endswith("not indexed here"):
         volume.SetAttribute("DICOM.instanceUIDs", "1.2.3")
     if correction == "hardened":
-        voxels = slicer.util.arrayFromVolume(volume)
-        voxels[1:-1] = (voxels[1:-1] + voxels[2:]) // 2
+        volume.HardenTransform()
     logic.setVolume(volume)
-    assert "regularization" in logic.refusal if correction == "none" else logic.current
+    if correction == "none":
+        assert "regularization" in logic.refusal
+    else:
+        (gap,) = logic.current.scan.gaps
+        assert abs(gap.after_lps[2] - gap.before_lps[2]) == pytest.approx(5, abs=0.01)
+        put_under(grid_to_lps((0, 0, 30), 1.0), volume.GetParentTransformNode() or volume)
+        assert logic.current.scan.gaps[0].before_lps[2] == pytest.approx(gap.before_lps[2] + 30)
 
 
 def test_a_hardened_rotation_of_a_regular_series_is_not_refused(logic, headless, few_slices):

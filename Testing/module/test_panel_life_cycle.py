@@ -64,19 +64,19 @@ def test_a_point_placed_just_before_the_scene_closes_is_never_analysed(desktop, 
 
 
 def test_deleting_the_volume_keeps_the_table_and_clears_the_views(desktop, panel):
-    table = panel.logic.current.case.tableNode
+    table = panel.logic.current.stored.table.node
     slicer.mrmlScene.RemoveNode(panel.logic.volumeNode)
     desktop.settle()
     assert (panel.logic.current, panel.review.visible, shown_results()) == (None, False, [table])
 
 
-@pytest.mark.parametrize("node", ["pointsNode", "tableNode"])
-def test_after_deleting_the_point_list_or_the_table_the_next_click_works(desktop, panel, node):
-    case = panel.logic.current.case
-    slicer.mrmlScene.RemoveNode(getattr(case, node))
+@pytest.mark.parametrize("role", ["points", "table"])
+def test_after_deleting_the_point_list_or_the_table_the_next_click_works(desktop, panel, role):
+    stored = panel.logic.current.stored
+    slicer.mrmlScene.RemoveNode(stored.node.GetNodeReference(role))
     mark(desktop, LARGE)
-    assert case.tableNode.GetNumberOfRows() == panel.table.rowCount == (1 if node == "pointsNode" else 2)
-    assert not case.selected.review.confirmed
+    assert stored.table.node.GetNumberOfRows() == panel.table.rowCount == (1 if role == "points" else 2)
+    assert not stored.selected.review.confirmed
 
 
 def test_the_chosen_ct_and_the_shown_one_follow_each_other(desktop, panel):
@@ -110,7 +110,7 @@ def test_in_another_module_the_keys_are_off_and_edits_still_count(desktop, panel
     desktop.leave_module()
     desktop.press("2")
     desktop.click_at(ras(LARGE))
-    panel.logic.current.overlay.node("long_mm").SetNthControlPointPosition(0, ras(MEDIUM, by=(20, 0, 0)))
+    panel.logic.current.overlay.markups["long_mm"].SetNthControlPointPosition(0, ras(MEDIUM, by=(20, 0, 0)))
     desktop.open_module()
     assert (panel.table.rowCount, panel.table.item(0, 3).text()) == (1, "Confirmed")
     assert float(panel.table.item(0, 2).text().split()[0]) > 15
@@ -118,7 +118,7 @@ def test_in_another_module_the_keys_are_off_and_edits_still_count(desktop, panel
 
 def test_while_someone_reads_a_study_no_result_shows_and_nothing_is_analysed(desktop, panel, model):
     host = slicer.modules.NoduleTypeClassifierWidget.panel
-    points_node, before = panel.logic.current.case.pointsNode, len(shown_results())
+    points_node, before = panel.logic.current.stored.pointsNode, len(shown_results())
     host.tabs.currentIndex = module_panel.STUDY_TAB
     host.setReading(True)
     points_node.AddControlPoint(ras(LARGE))
@@ -157,4 +157,4 @@ def test_the_self_test_passes_without_torch_and_without_a_main_window(headless, 
     monkeypatch.setattr("NoduleTypeClassifierLib.scene.sample.make_phantom", lambda: phantom)
     headless.load_module()
     slicer.selfTests["NoduleTypeClassifier"]()
-    assert slicer.util.getModuleLogic("NoduleTypeClassifier").current.case.patient["setting"] == "screening"
+    assert slicer.util.getModuleLogic("NoduleTypeClassifier").current.record.facts["setting"] == "screening"

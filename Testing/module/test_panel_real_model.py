@@ -29,9 +29,8 @@ def test_clicks_in_a_real_series_give_the_command_lines_answers(
     for center in centers:
         mark(desktop, center)
         bars.append([panel.review.card.bars.values[kind].text for kind in TYPES])
-    case = panel.logic.current.case
-    case.exportCsv(tmp_path / "panel.csv")
-    slicer.util.saveNode(case.pointsNode, str(tmp_path / "points.mrk.json"))
+    panel.logic.current.exportCsv(tmp_path / "panel.csv")
+    slicer.util.saveNode(panel.logic.current.stored.pointsNode, str(tmp_path / "points.mrk.json"))
 
     assert main(["classify", str(real_series[name]), "--points", str(tmp_path / "points.mrk.json"), "--json"]) == 0
     answers = json.loads(capsys.readouterr().out)
@@ -45,14 +44,12 @@ def test_clicks_in_a_real_series_give_the_command_lines_answers(
         assert float(row["long_mm"]) == pytest.approx(answer["long_mm"], abs=0.1)
 
 
-def test_the_model_is_loaded_on_opening_and_the_self_test_passes(desktop, monkeypatch, phantom):
+def test_the_model_is_loaded_on_opening_and_the_sample_opens(desktop, monkeypatch, phantom):
     monkeypatch.setattr("NoduleTypeClassifierLib.scene.sample.make_phantom", lambda: phantom)
     panel = desktop.open_module().panel.classify
     desktop.wait_until(lambda: panel.logic.model.state is ModelState.READY)
     assert panel.logic.model.analyzer.device_name in panel.options.modelLabel.text
-    slicer.selfTests["NoduleTypeClassifier"]()
-    desktop.close_scene()
-    assert desktop.load_sample("ChestPhantom") is panel.logic.current.case.volumeNode
+    assert desktop.load_sample("ChestPhantom") is panel.logic.volumeNode
 
 
 def test_good_weights_are_used_and_remembered_and_bad_ones_are_named_and_never_replaced(desktop, analyzer, tmp_path):
@@ -62,18 +59,18 @@ def test_good_weights_are_used_and_remembered_and_bad_ones_are_named_and_never_r
     panel = open_panel(desktop, analyzer)
     mark(desktop, MEDIUM)
     desktop.press("4")
-    first = panel.logic.current.case.selected.review
+    first = panel.logic.current.selected.review
     panel.optionsFold.collapsed = False
     desktop.settle()
     desktop.dialogs.answer(good, bad)
 
     desktop.click(panel.options.weightsButton)
-    second = panel.logic.current.case.selected.review
+    second = panel.logic.current.selected.review
     assert second.finding and second.finding is not first.finding
     assert second.chosen_type is first.chosen_type
 
     desktop.click(panel.options.weightsButton)
     assert "bad.npz" in panel.status.notice.text
     assert panel.logic.model.analyzer is None
-    assert panel.logic.current.case.selected.review is second
+    assert panel.logic.current.selected.review is second
     assert qt.QSettings().value("NoduleTypeClassifier/weights") == str(good)

@@ -2,6 +2,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import threading
 import weakref
 from collections import Counter
 from pathlib import Path
@@ -12,13 +13,12 @@ from PIL import Image
 
 from harness import Desktop  # isort: split
 
-import qt
 import slicer
 from PySide6 import QtWidgets
 
 from harness.pythonqt.proxy import unwrap
-from noduletype.geometry import swap_ras_lps
-from noduletype.study import reading
+from noduletype.base.geometry import swap_ras_lps
+from noduletype.study import create, reading
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
 from noduletype.study.pack import Pack, export_pack
@@ -40,6 +40,11 @@ def open_tab(desktop):
     module.tabs.currentIndex = 1
     desktop.settle()
     return module.study
+
+
+def run_job(desktop, panel, button):
+    desktop.click(button)
+    desktop.wait_until(lambda: panel.jobs.bar.job is None)
 
 
 def unfold(desktop, panel, section):
@@ -271,24 +276,30 @@ def test_memory_stays_flat_over_200_cases(desktop, tmp_path, clock, monkeypatch)
     assert len(images) == 20 and len(freed) >= 18 and len(scans) <= 1
 
 
-def test_set_up_names_what_is_wrong_and_can_be_cancelled(desktop, tmp_path):
+def test_set_up_names_what_is_wrong_and_can_be_cancelled(desktop, tmp_path, monkeypatch):
     panel = open_tab(desktop)
     form = panel.setupForm
     unfold(desktop, panel, 0)
     desktop.click(form.modelCheck)
-    desktop.click(form.createButton)
+    run_job(desktop, panel, form.createButton)
     assert form.notice.text == "Choose the list of cases."
     desktop.dialogs.answer(str(write_list(tmp_path / "Félix 肺")))
     desktop.click(form.listField.browseButton)
     desktop.choose(form.modeBox, "Assisted: from the start")
-    desktop.click(form.createButton)
+    run_job(desktop, panel, form.createButton)
     assert "readers see a model" in form.notice.text
     desktop.choose(form.modeBox, "Blinded: never")
-    qt.QTimer.singleShot(0, lambda: panel.jobBar.cancelButton.click())
-    form.createButton.click()
+    with monkeypatch.context() as patch:
+        cancelled, read_scan = threading.Event(), create.read_scan
+        patch.setattr(create, "read_scan", lambda *arguments: cancelled.wait() and read_scan(*arguments))
+        desktop.click(form.createButton)
+        assert not form.enabled
+        panel.jobs.bar.cancelButton.click()
+        cancelled.set()
+        desktop.wait_until(lambda: form.enabled)
     assert "Cancelled" in form.notice.text and not list(tmp_path.rglob("*study*"))
     desktop.type(form.referenceEdit, "second opinion, type")
-    desktop.click(form.createButton)
+    run_job(desktop, panel, form.createButton)
     assert Study.load(tmp_path / "Félix 肺" / "study").references == ("second opinion", "reference")
     assert desktop.panel_fits
 
@@ -320,8 +331,8 @@ def test_a_whole_study_on_real_nodules_with_a_kill_half_way(desktop, shared, ana
     form.listField.edit.text, form.folderField.edit.text = str(shared / "data" / "nodules.csv"), str(tmp_path / "study")
     desktop.click(form.balancedCheck)
     form.perTypeBox.value = 2
-    desktop.click(form.createButton)
-    desktop.click(panel.exportForm.exportButton)
+    run_job(desktop, panel, form.createButton)
+    run_job(desktop, panel, panel.exportForm.exportButton)
     study = Study.load(tmp_path / "study")
     assert Counter(case.references["reference"] for case in study.cases) == dict.fromkeys(LABELS[:6], 2)
     assert study.models == {"model": analyzer.weights_id}

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import sys
+from collections import Counter
 
 import pytest
 
@@ -14,13 +15,20 @@ APPLICATION = {"slicer", "qt", "ctk", "SampleData", "vtk"}  # `vtk` loads all of
 BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "vtkmodules", "packaging"}
 NOT_IN_SLICERS_PYTHON = {"tkinter", "turtle", "curses", "readline", "dbm", "tomllib", "distutils", "imp", "cgi"}
 NOT_ON_WINDOWS = {"fcntl", "resource", "pwd", "grp", "termios"}
+# Each package's parts, lowest first. A part imports only from those before it.
+ORDER = {
+    "noduletype": "errors nodule_type base finding model imaging io guidelines analysis case report batch study "
+    "phantom cli",
+    LIB: "scene widgets installer classify study module_panel self_test",
+    "training": "settings run_folder data networks heads baselines fit_weights evaluation run lungs detector __main__",
+}
 # A layer, named by the start of its modules' names, and what it may not import.
 FORBIDDEN = {
     "noduletype": {*APPLICATION, LIB, "NoduleTypeClassifier"},
     "noduletype.model": {"vtkmodules", "SimpleITK"},
-    "noduletype.guidelines": {"torch", "vtkmodules", "SimpleITK", "noduletype.report"},
+    "noduletype.guidelines": {"torch", "vtkmodules", "SimpleITK"},
     LIB: {"noduletype.cli"},
-    f"{LIB}.scene": {"qt", "ctk", f"{LIB}.widgets", f"{LIB}.classify", f"{LIB}.study"},
+    f"{LIB}.scene": {"qt", "ctk"},
 }
 
 TREES = {
@@ -28,12 +36,17 @@ TREES = {
     for name in shipped_files()
     if name.endswith(".py")
 }
+TRAINING_TREES = {
+    ".".join(path.relative_to(MODULE.parent).with_suffix("").parts): ast.parse(path.read_bytes())
+    for path in (MODULE.parent / "training").rglob("*.py")
+}
+ALL_TREES = {**TREES, **TRAINING_TREES}
 needs_api = pytest.mark.skipif(not catalog.API, reason="slicer-api.json is not beside this checkout")
 
 
 def imports(module):
     """Full names of all that a module imports, inside functions too."""
-    for node in ast.walk(TREES[module]):
+    for node in ast.walk(ALL_TREES[module]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -60,9 +73,29 @@ def test_a_layer_imports_nothing_above_it(layer):
     assert [(module, name) for module, name in found if any(within(name, f) for f in FORBIDDEN[layer])] == []
 
 
-def test_only_the_command_line_imports_the_command_line():
-    users = {module for module in TREES if any(within(name, "noduletype.cli") for name in imports(module))}
-    assert [module for module in users if not within(module, "noduletype.cli")] == []
+@pytest.mark.parametrize("package", ORDER)
+def test_a_part_of_a_package_imports_only_the_parts_below_it(package):
+    order = ORDER[package].split()
+    parts = {module: module.split(".")[1] for module in ALL_TREES if module.startswith(f"{package}.")}
+    assert set(parts.values()) - {"__init__"} <= set(order), "give each new part its place in ORDER"
+    upward = [
+        (module, name)
+        for module, part in parts.items()
+        if part != "__init__"
+        for name in imports(module)
+        if any(within(name, f"{package}.{higher}") for higher in order[order.index(part) + 1 :])
+    ]
+    assert upward == []
+
+
+def test_training_uses_neither_the_command_line_nor_the_studies():
+    used = {name for module in TRAINING_TREES for name in imports(module)}
+    assert [name for name in used if within(name, "noduletype.cli") or within(name, "noduletype.study")] == []
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(node.name for tree in ALL_TREES.values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_only_the_networks_import_torch():

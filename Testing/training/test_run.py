@@ -65,7 +65,7 @@ def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew
 
 
 def test_weights_of_format_version_1_can_be_fine_tuned(rows, tmp_path, phantom):
-    old = Path(__file__).parents[1] / "core" / "model" / "weights-version-1.npz"
+    old = Path(__file__).parents[1] / "frozen" / "weights-0.1.0.npz"
     assert (
         run("train", write_list(tmp_path, rows), "--samples", "32", "--samples-3d", "16", "--start-from", str(old)) == 0
     )

@@ -12,7 +12,7 @@ import torch
 from sklearn.metrics import f1_score
 from torch.nn import functional
 
-from noduletype.geometry import published_rotation
+from noduletype.base.geometry import published_rotation
 from noduletype.model.networks.triplets import TripletNetwork
 
 from ..data.example import Example

@@ -14,12 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
+from noduletype.base.geometry import AIR_HU, Point, as_point, plane_axes, published_rotation
 from noduletype.errors import InputError
-from noduletype.geometry import AIR_HU, Point, as_point, plane_axes, published_rotation
+from noduletype.imaging.pictures import Window, to_gray
+from noduletype.imaging.scan import Cube, Scan
+from noduletype.imaging.views import cut_planes
 from noduletype.nodule_type import TYPES
-from noduletype.pictures import Window, to_gray
-from noduletype.scan import Cube, Scan
-from noduletype.views import cut_planes
 
 from ..data.example import CUBE_HALF_MM, Example
 from ..networks.specification import published_views

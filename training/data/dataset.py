@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from noduletype.errors import InputError
+from noduletype.imaging.reslice import resample_mask
+from noduletype.imaging.scan import Cube, Scan
 from noduletype.io.images import read_image, read_scan
 from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
-from noduletype.io.results import is_results
 from noduletype.io.scan_finder import path_in
 from noduletype.io.tables import TableRow, read_table
 from noduletype.model.feature_names import RATINGS
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.reslice import resample_mask
-from noduletype.scan import Cube, Scan
+from noduletype.report.result_rows import is_results
 
 from .diagnosis import parse_outcome
 from .example import CUBE_HALF_MM, Example

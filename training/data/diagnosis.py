@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from noduletype.base.values import parse_yes_no
 from noduletype.errors import InputError
-from noduletype.io.values import parse_yes_no
 
 _WORDS = {"malignant": True, "cancer": True, "benign": False}
 # Unknown, benign, primary lung cancer and metastasis. Note that 1 is benign here, and malignant in an `outcome`.

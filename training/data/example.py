@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from noduletype.base.geometry import Point, grid_to_lps
 from noduletype.finding import Outline
-from noduletype.geometry import Point, grid_to_lps
-from noduletype.measure import measure
-from noduletype.scan import Scan
+from noduletype.imaging.measure import measure
+from noduletype.imaging.scan import Scan
 
 CUBE_HALF_MM = 25  # an example holds this much of the scan on each side of the nodule's centre
 _USUAL_LONG_MM = 8.0

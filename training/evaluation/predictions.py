@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noduletype.analyzer import Analyzer
-from noduletype.examination import examine
+from noduletype.analysis.analyzer import Analyzer
+from noduletype.analysis.examination import examine
+from noduletype.base.geometry import as_point
 from noduletype.finding import Outline
-from noduletype.geometry import as_point
+from noduletype.imaging.reslice import resample_mask
+from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import TYPES
-from noduletype.reslice import resample_mask
-from noduletype.scan import Scan
 
 from ..baselines.svm import SvmBaseline
 from ..data.clicks import background_ijk, random_direction

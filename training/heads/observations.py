@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from noduletype.examination import examine
-from noduletype.geometry import Point, as_point
-from noduletype.io.output import write_text
+from noduletype.analysis.examination import examine
+from noduletype.base.geometry import Point, as_point
+from noduletype.base.output import write_text
+from noduletype.imaging.scan import Scan
 from noduletype.model.feature_names import LOG_LONG, REGRESSOR, Features, known
 from noduletype.model.heads import Linear
 from noduletype.model.networks.runner import Runner
 from noduletype.model.weights import Weights
-from noduletype.scan import Scan
 
 from ..data.clicks import background_ijk
 from ..data.example import Example

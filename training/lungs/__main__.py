@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from noduletype.cli import run_command
+from noduletype.base.console import run_command
 from noduletype.errors import InputError
 
 from . import fissure_figures, lobe_figures, lung_figures

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from noduletype.analysis.lobes import Fissure, FissurePlane, LobeRule, Side, lobe_probabilities, position_in_lung
 from noduletype.analysis.location import Location, location_in_lungs
-from noduletype.geometry import as_point
+from noduletype.base.geometry import as_point
 from noduletype.guidelines.facts import Lobe
 
 from .lobe_masks import LABELS, LobePatient

@@ -12,11 +12,11 @@ import numpy as np
 
 from noduletype.analysis.location import location_in_lungs, why_outside
 from noduletype.analysis.lungs import Lungs, find_lungs
+from noduletype.base.geometry import as_point
 from noduletype.errors import InputError
-from noduletype.geometry import as_point
+from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.io.tables import read_table
-from noduletype.scan import Scan
 
 from . import fissure_figures
 from .variants import VARIANTS, Chest, Variant, head_and_abdomen

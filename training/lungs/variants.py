@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from noduletype.analysis.coarse import coarse_hu
 from noduletype.analysis.lobes import Side
 from noduletype.analysis.lungs import Lungs
-from noduletype.geometry import apply, grid_to_lps
-from noduletype.scan import Scan
+from noduletype.base.geometry import apply, grid_to_lps
+from noduletype.imaging.scan import Scan
 
 _VOXEL_MM = 2.0
 _TISSUE_HU, _AIR_HU = 35, -1000

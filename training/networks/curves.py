@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from noduletype.io.output import whole_file
+from noduletype.base.output import whole_file
 
 from .loop import VALIDATION_KEY
 from .task import Task

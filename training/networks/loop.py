@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from noduletype.io.output import whole_file
+from noduletype.base.output import whole_file
 
 from ..data.example import Example
 from .task import Task

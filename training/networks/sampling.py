@@ -9,10 +9,10 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from noduletype.geometry import AIR_HU, ViewSpec, pixel_offsets_mm, plane_axes, rotation_about
+from noduletype.base.geometry import AIR_HU, ViewSpec, pixel_offsets_mm, plane_axes, rotation_about
+from noduletype.imaging.views import close_up_to_lps
 from noduletype.model.networks.tensors import to_torch
 from noduletype.model.specification import CloseUpSpec
-from noduletype.views import close_up_to_lps
 
 _CUBIC_STEPS = 2
 

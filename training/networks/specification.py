@@ -5,8 +5,8 @@ Weights store these values, so a change here affects new training runs only. Fin
 
 from __future__ import annotations
 
-from noduletype.examination import CONVENTIONS
-from noduletype.geometry import ViewSpec
+from noduletype.analysis.examination import CONVENTIONS
+from noduletype.base.geometry import ViewSpec
 from noduletype.model import specification as spec
 
 from ..data.example import CUBE_HALF_MM

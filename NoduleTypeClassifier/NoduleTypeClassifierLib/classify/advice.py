@@ -7,9 +7,9 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
+from noduletype.case import Nodule, ScanRecord
 from noduletype.guidelines import GUIDELINES, Advice, Assessment, Urgency, scan_advice
 
-from ..scene.case import Case
 from ..widgets import settings
 from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText
 
@@ -64,13 +64,13 @@ class ScanCard(Card):
         self.doubts = Notice(0.92)
         column(self, self.title, self.heading, self.summary, self.hint, self.doubts, margin=9, spacing=3)
 
-    def display(self, case: Case, guideline: str, above: Advice | None) -> None:
+    def display(self, record: ScanRecord, selected: Nodule, guideline: str, above: Advice | None) -> None:
         """`above` is the advice that the panel already shows; it is not repeated."""
-        nodules = [nodule for nodule in case.nodules.values() if nodule.review.is_nodule]
-        assessed = {nodule: assessment for nodule in nodules if (assessment := case.assessment(nodule))}
+        nodules = [nodule for nodule in record.accepted if nodule.review.is_nodule]
+        assessed = {nodule: assessment for nodule in nodules if (assessment := record.assessment(nodule))}
         names = [nodule.review.name for nodule in assessed]
         overall = scan_advice(list(assessed.values()), guideline, names)
-        self.visible = overall is not None and nodules != [case.selected]
+        self.visible = overall is not None and nodules != [selected]
         if overall is None:
             return
         self.title.text = _("Whole scan: follows {name}").format(name=names[overall.index])

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from noduletype.errors import InputError
@@ -14,11 +15,13 @@ from ..scene.open_scan import OpenScan
 from ..widgets import settings
 from ..widgets.style import Notice, Tone, button, column, row
 
+_SUFFIXES = {".html": (".html", ".htm"), ".csv": (".csv",), ".json": (".json",)}
+
 
 class Exports(qt.QWidget):
-    def __init__(self, scan: Callable[[], OpenScan], guideline: Callable[[], str]) -> None:
+    def __init__(self, current: Callable[[], OpenScan], guideline: Callable[[], str]) -> None:
         super().__init__()
-        self._scan, self._guideline = scan, guideline
+        self._current, self._guideline = current, guideline
         self.notice = Notice()
         self.copyButton = button(
             _("Copy report"), _("Copy findings and advice as text, to paste."), lambda: self._try(self._copy)
@@ -38,17 +41,17 @@ class Exports(qt.QWidget):
             self.notice.display(str(error), Tone.ERROR)
 
     def _copy(self) -> str:
-        qt.QApplication.clipboard().setText(self._scan().reportText(self._guideline()))
+        qt.QApplication.clipboard().setText(self._current().reportText(self._guideline()))
         return _("The report text is on the clipboard.")
 
     def _saveReport(self) -> str:
         def write(path: Path) -> None:
-            self._scan().saveReport(path, self._guideline())
+            self._current().saveReport(path, self._guideline())
 
         return self._save(_("Save report"), "nodule-report.html", _("Web page (*.html)"), write)
 
     def _saveCsv(self) -> str:
-        return self._save(_("Export CSV"), "nodules.csv", _("Table (*.csv)"), self._scan().case.exportCsv)
+        return self._save(_("Export CSV"), "nodules.csv", _("Table (*.csv)"), self._current().exportCsv)
 
     def _save(self, title: str, name: str, pattern: str, write: Callable[[Path], None]) -> str:
         # The name is fixed because a volume's name can hold the patient's.
@@ -56,7 +59,13 @@ class Exports(qt.QWidget):
         chosen = qt.QFileDialog.getSaveFileName(self, title, str(folder / name), pattern)
         if not chosen:
             return ""
-        path = Path(chosen)
+        path, suffix = Path(chosen), Path(name).suffix
+        if path.suffix.lower() not in _SUFFIXES[suffix]:
+            # Qt's own dialog adds no suffix, so it has not asked about replacing the file that has one.
+            path = path.with_name(path.name + suffix)
+            question = _("{name} already exists. Replace it?").format(name=path.name)
+            if path.exists() and not slicer.util.confirmYesNoDisplay(question):
+                return ""
         write(path)
         settings.remember(settings.FOLDER, str(path.parent))
         return _("Saved {name}.").format(name=path.name)

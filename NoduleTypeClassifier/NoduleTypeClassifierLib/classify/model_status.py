@@ -8,8 +8,10 @@ import qt
 from slicer.i18n import tr as _
 
 from ..installer import TorchInstaller
+from ..scene.job import Job
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
+from ..widgets.job_bar import JobBar
 from ..widgets.style import Notice, Tone, button, column, row
 
 
@@ -18,9 +20,10 @@ class ModelStatus(qt.QWidget):
         super().__init__()
         self._logic = logic
         self.notice = Notice()
-        self.pauseButton = button("", _("Points that are not analysed stay in the table."), self._togglePause)
+        self.resumeButton = button(_("Go on"), _("Analyse the remaining points."), self._resume)
+        self.jobBar = JobBar(self._onJobEnd)
         self.installer: Any = None
-        self._column = column(self, row(self.notice, self.pauseButton, stretch=0))
+        self._column = column(self, row(self.notice, self.resumeButton, stretch=0), self.jobBar)
 
     def display(self, pendingCount: int) -> None:
         model = self._logic.model
@@ -32,23 +35,30 @@ class ModelStatus(qt.QWidget):
                 self.installer.showBroken(model.problem)
         if self.installer is not None:
             self.installer.visible = needsInstaller
-        isBusy = model.state is ModelState.READY and pendingCount > 0
+        isPaused = model.state is ModelState.READY and self._logic.isPaused and pendingCount > 0
         if model.state is ModelState.NOT_LOADED:
             self.notice.display(_("Loading the model…"))
         elif model.state is ModelState.BAD_WEIGHTS:
             self.notice.display(model.problem + " " + _("Choose other weights under Point list and model."), Tone.ERROR)
-        elif isBusy:
-            wording = _("Points not analysed: {count}.") if self._logic.isPaused else _("Analysing: {count} to go…")
-            self.notice.display(wording.format(count=pendingCount))
-            self.pauseButton.text = _("Go on") if self._logic.isPaused else _("Stop")
-        self.notice.visible = not needsInstaller
-        self.pauseButton.visible = isBusy
-        self.visible = isBusy or model.state is not ModelState.READY
+        elif isPaused:
+            self.notice.display(_("Points not analysed: {count}.").format(count=pendingCount))
+        else:
+            self.notice.display("")
+        self.resumeButton.visible = isPaused
+        self.jobBar.follow(self._logic.job)
+        self.visible = isPaused or self._logic.job is not None or model.state is not ModelState.READY
 
     def cleanup(self) -> None:
+        self.jobBar.abandon()
         if self.installer is not None:
             self.installer.cleanup()
 
-    def _togglePause(self) -> None:
-        self._logic.isPaused = not self._logic.isPaused
+    def _resume(self) -> None:
+        self._logic.isPaused = False
         self._logic.onChange()
+
+    def _onJobEnd(self, _job: Job, error: Exception | None) -> None:
+        self._logic.onChange()
+        if error:
+            self._logic.isPaused = True  # or the same work would start again at once
+            raise error

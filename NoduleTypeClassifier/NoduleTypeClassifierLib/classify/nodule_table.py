@@ -8,9 +8,9 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.pictures import TYPE_COLORS
+from noduletype.case.nodule import Nodule
+from noduletype.imaging.pictures import TYPE_COLORS
 
-from ..scene.nodule import Nodule
 from ..widgets.style import typeName
 
 _VISIBLE_ROWS = 4

@@ -9,23 +9,27 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from noduletype.errors import InputError
+
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
 from ..widgets import settings
+from ..widgets.keys import Keyboard
 from ..widgets.node_selector import NodeSelector
-from ..widgets.style import button, column, plainLabel, row
+from ..widgets.style import Notice, Tone, button, column, plainLabel, row
 
 
 class Options(qt.QWidget):
-    def __init__(self, logic: NoduleLogic) -> None:
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard) -> None:
         super().__init__()
-        self._logic = logic
+        self._logic, self._keyboard = logic, keyboard
         self.points = NodeSelector(
             "vtkMRMLMarkupsFiducialNode",
-            _("Made at the first click"),
-            _("Choose an existing point list to analyse all its points in this CT."),
-            self._choosePoints,
+            _("Choose a point list"),
+            _("Copy the points of a list into this CT's nodules, and analyse them. The list stays as it is."),
+            self._addPoints,
         )
+        self.notice = Notice()
         self.modelLabel = plainLabel(scale=0.92)
         self.weightsButton = button(_("Choose weights…"), _("Use a network that you trained."), self._browse)
         self.bundledButton = button(
@@ -38,15 +42,16 @@ class Options(qt.QWidget):
         )
         column(
             self,
-            row(plainLabel(_("Point list"), wrap=False), self.points.box, stretch=1),
+            row(plainLabel(_("Add points from"), wrap=False), self.points.box, stretch=1),
+            self.notice,
             self.modelLabel,
             row(self.weightsButton, self.bundledButton, self.againButton),
         )
 
     def display(self) -> None:
-        model, scan = self._logic.model, self._logic.current
-        self.points.display(scan.case.pointsNode if scan else None)
-        self.points.box.enabled = scan is not None
+        model = self._logic.model
+        self.points.display(None)
+        self.points.box.enabled = self._logic.current is not None
         weights = model.weightsPath.name if model.weightsPath else _("bundled")
         lines = [_("Weights: {name}").format(name=weights)]
         if model.analyzer:
@@ -56,8 +61,15 @@ class Options(qt.QWidget):
         self.bundledButton.enabled = model.weightsPath is not None
         self.againButton.enabled = model.state is not ModelState.NO_TORCH
 
-    def _choosePoints(self, node: Any) -> None:
-        self._logic.setVolume(self._logic.volumeNode, node)
+    def _addPoints(self, pointsNode: Any) -> None:
+        self.notice.display("")
+        if pointsNode and self._logic.current:
+            try:
+                self._logic.current.addPointsFrom(pointsNode)
+            except InputError as error:
+                self.notice.display(str(error), Tone.ERROR)
+        self._keyboard.focusViews()
+        self._logic.onChange()
 
     def _browse(self) -> None:
         chosen = qt.QFileDialog.getOpenFileName(self, _("Choose weights"), "", _("Weights (*.npz)"))

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from noduletype.errors import InputError
+
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
 from ..scene.sample import loadPhantom
 from ..widgets import settings
-from ..widgets.style import Notice, Tone, button, column, plainLabel, shortcut
+from ..widgets.keys import Keyboard, shortcut
+from ..widgets.style import Notice, Tone, button, column, delayedCall, plainLabel
 from .model_status import ModelStatus
 from .nodule_table import NoduleTable
 from .options import Options
@@ -27,17 +29,19 @@ class ClassifyPanel(qt.QWidget):
     def __init__(self, logic: NoduleLogic) -> None:
         super().__init__()
         self.logic = logic
-        self._stepTimer = self._timer(0, self.step)
-        self._loadTimer = self._timer(_LOAD_DELAY_MS, self._loadModel)
-        self.toolbar = Toolbar(logic)
+        self.keyboard = Keyboard()
+        self._stepTimer = delayedCall(self, 0, self.step)
+        self._loadTimer = delayedCall(self, _LOAD_DELAY_MS, self._loadModel)
+        self.toolbar = Toolbar(logic, self.keyboard)
         self.notice = Notice()
         self.phantomButton = button(
             _("Try it on a phantom"), _("Generate a synthetic chest CT with six nodules."), self._loadPhantom
         )
         self.status = ModelStatus(logic)
         self.table = NoduleTable(self._select)
-        self.review = ReviewArea(logic)
-        self.options = Options(logic)
+        self.keyboard.allowIn(self.table)
+        self.review = ReviewArea(logic, self.keyboard)
+        self.options = Options(logic, self.keyboard)
         self.optionsFold = settings.fold("options", _("Point list and model"), self.options)
         column(
             self,
@@ -48,44 +52,51 @@ class ClassifyPanel(qt.QWidget):
         self._deleteKey = shortcut(self.table, "Del", lambda: self.toolbar.deleteButton.click())
         self._deleteKey.setContext(qt.Qt.WidgetShortcut)  # in a slice view, Slicer has its own use for it
         logic.onChange = self.requestStep
-        logic.followsViews = False
+        logic.isShown = False
         self._display()
+        self.requestStep()
 
     def enter(self) -> None:
-        self.logic.followsViews = True
+        self.logic.isShown = True
+        if self.logic.current:
+            with suppress(InputError):  # the next step reports it
+                self.logic.current.endOutlineEdit()
+        self.keyboard.setActive(True)
+        self.keyboard.focusViews()  # or Slicer's module selector would keep the keys
         self.requestStep()
 
     def exit(self) -> None:
-        self.logic.followsViews = False
+        self.logic.isShown = False
+        self.keyboard.setActive(False)
         self.toolbar.stopPlacing()
 
     def cleanup(self) -> None:
         self.logic.onChange = lambda: None
+        self.keyboard.setActive(False)
         self._stepTimer.stop()
         self._loadTimer.stop()
+        self.review.cleanup()
         self.status.cleanup()
 
     def requestStep(self) -> None:
-        """However often it is asked, one step follows."""
+        """Ask for a step. However often it is asked, one follows."""
         self._stepTimer.start()
-
-    def _timer(self, delayMs: int, onTimeout: Callable[[], None]) -> Any:
-        timer = qt.QTimer(self)
-        timer.setSingleShot(True)
-        timer.interval = delayMs
-        timer.connect("timeout()", onTimeout)
-        return timer
 
     def step(self) -> None:
         """Let the logic catch up, and redraw."""
         try:
-            isMoreWaiting = self.logic.step()
+            self.logic.step()
         finally:
             self._display()
-        if isMoreWaiting:
-            self.requestStep()
-        if self.logic.followsViews and self.logic.model.state is ModelState.NOT_LOADED and not self._loadTimer.active:
+        if self.logic.isShown and self.logic.model.state is ModelState.NOT_LOADED and not self._loadTimer.active:
             self._loadTimer.start()
+
+    def leaveEvent(self, _event: object) -> None:
+        """Hand the keys back once the mouse, having made a choice in a combo box, returns to the views."""
+        isOutside = not self.rect.contains(self.mapFromGlobal(qt.QCursor.pos()))
+        wasClicked = getattr(qt.QApplication.focusWidget(), "wasClicked", False)
+        if wasClicked and isOutside and qt.QApplication.activePopupWidget() is None:
+            self.keyboard.focusViews()
 
     def _select(self, noduleId: str) -> None:
         if self.logic.current:
@@ -99,21 +110,22 @@ class ClassifyPanel(qt.QWidget):
     def _loadPhantom(self) -> None:
         with slicer.util.WaitCursor():
             self.logic.setVolume(loadPhantom())
+        self.keyboard.focusViews()  # the button hides, and Qt would pass the focus on to a field
 
     def _display(self) -> None:
-        logic, scan = self.logic, self.logic.current
-        nodules = list(scan.case.nodules.values()) if scan else []
+        logic, current = self.logic, self.logic.current
+        nodules = current.record.accepted if current else []
         self.toolbar.display()
         self.phantomButton.visible = logic.volumeNode is None
         if logic.refusal:
             self.notice.display(logic.refusal, Tone.ERROR)
-        elif scan is None:
+        elif current is None:
             self.notice.display(_("Load a chest CT, or choose one above."))
+        elif not nodules:
+            self.notice.display(_("Press Mark a nodule, then click on it. The answer follows at once."))
         else:
-            self.notice.display(
-                "" if nodules else _("Press Mark a nodule, then click on it. The answer follows at once.")
-            )
-        self.status.display(sum(nodule.isPending for nodule in nodules))
-        self.table.display(nodules, scan.case.selected if scan else None)
+            self.notice.display("")
+        self.status.display(sum(nodule.is_pending for nodule in nodules))
+        self.table.display(nodules, current.selected if current else None)
         self.review.display()
         self.options.display()

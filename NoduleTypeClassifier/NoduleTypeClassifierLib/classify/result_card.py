@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from slicer.i18n import tr as _
 
+from noduletype.case import Review
+from noduletype.case.nodule import Nodule
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.report import Review
 
-from ..scene.nodule import Nodule
 from ..widgets.bars import ProbabilityBars, percent
 from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText, typeName
 
@@ -109,7 +109,7 @@ def _sizeText(review: Review) -> str:
         parts.append(f"{values['volume_mm3']:.0f} mm³")
     lines = [" · ".join(parts)] if parts else []
     if "solid_mm" in values:
-        wording = _("Solid core {mm} mm") if "solid_mm" in review.typed else _("Solid core {mm} mm (unvalidated)")
+        wording = _("Solid part {mm} mm") if "solid_mm" in review.typed else _("Solid part {mm} mm (unvalidated)")
         lines.append(wording.format(mm=f"{values['solid_mm']:.1f}"))
     return "\n".join(lines)
 
@@ -124,11 +124,15 @@ def _scoreText(review: Review) -> str:
 def _cautions(nodule: Nodule) -> list[str]:
     review, finding = nodule.review, nodule.review.finding
     cautions = list(finding.cautions) if finding else []
+    if nodule.was_replaced:
+        cautions.insert(0, _("The CT has changed under this point, so your earlier answers are set aside."))
     if finding and review.is_nodule:
         if not finding.is_nodule:
             cautions.insert(0, _("The model found no nodule here. It is typed because you insisted."))
-        if "long_mm" not in review.values:
+        if review.size_withheld:
+            cautions.insert(0, review.size_withheld)
+        elif "long_mm" not in review.values:
             cautions.append(_("There is no outline. Type the size below, under Size."))
-        elif nodule.readerOutline and review.outline_size is None:
+        elif nodule.reader_outline and review.outline_size is None:
             cautions.append(_("Your outline is empty, so its sizes are still the model's."))
     return cautions

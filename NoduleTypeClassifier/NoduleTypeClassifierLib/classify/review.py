@@ -3,45 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from noduletype.case.nodule import SIZE_NAMES, Nodule
 from noduletype.guidelines import INPUTS, Group
 from noduletype.nodule_type import TYPES, NoduleType
 
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
-from ..scene.nodule import SIZE_NAMES, Nodule
 from ..scene.open_scan import OpenScan
 from ..widgets.form import InputForm
+from ..widgets.keys import Keyboard
 from ..widgets.settings import fold
-from ..widgets.style import column, reveal, shortcut
+from ..widgets.style import column, delayedCall, reveal
 from .advice import AdviceCard, RiskDetails, ScanCard
 from .exports import Exports
 from .result_card import ResultCard
-from .rotated_views import Evidence
+from .rotated_views import RotatedViews
 from .size_editor import SizeEditor
 
 _UNFOLD_MS = 30  # until the layout has made room for an opened fold
 
 
 class ReviewArea(qt.QWidget):
-    def __init__(self, logic: NoduleLogic) -> None:
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard) -> None:
         super().__init__()
-        self._logic = logic
+        self._logic, self._keyboard = logic, keyboard
         self._shown: dict[str, Any] = {}
         self.card = ResultCard(
-            lambda: self._scan().confirm(), lambda kind: self._scan().chooseType(kind), lambda: self._scan().insist()
+            lambda: self._current().confirm(),
+            self._chooseType,
+            lambda: self._current().insist(),
         )
-        self.advice = AdviceCard(lambda: logic.onChange(), self._fillIn)
+        self.advice = AdviceCard(self._onGuideline, self._fillIn)
         self.scanAdvice = ScanCard()
-        self.exports = Exports(self._scan, lambda: self.advice.guideline)
-        self.evidence = Evidence(lambda: self._scan().scan)
+        self.exports = Exports(self._current, lambda: self.advice.guideline)
+        self.views = RotatedViews(lambda: self._current().scan)
         self.sizes = SizeEditor(
-            self._enter, lambda: self._scan().showAxes(), self._editOutline, lambda: self._scan().resetSize()
+            self._enter, lambda: self._current().showAxes(), self._editOutline, lambda: self._current().resetSize()
         )
         self.patientForm, self.noduleForm, self.earlierForm = (
             InputForm(_inputsOf(group), self._enter) for group in (Group.PATIENT, Group.NODULE, Group.EARLIER)
@@ -50,7 +54,7 @@ class ReviewArea(qt.QWidget):
         self.folds = {
             key: fold(key, title, *parts, isOpen=key == "views")
             for key, title, *parts in (
-                ("views", _("What the network saw"), self.evidence),
+                ("views", _("What the network saw"), self.views),
                 ("size", _("Size"), self.sizes),
                 ("patient", _("Patient and scan"), self.patientForm),
                 ("nodule", _("Lobe and features"), self.noduleForm),
@@ -61,38 +65,42 @@ class ReviewArea(qt.QWidget):
         for section in self.folds.values():
             section.connect("contentsCollapsed(bool)", lambda: logic.onChange())
         column(self, self.card, self.advice, self.scanAdvice, self.exports, *self.folds.values())
-        self._keys = [shortcut(self, "C", lambda: self._scan().confirm())]
-        self._keys += [shortcut(self, str(key), self._chooser(kind)) for key, kind in enumerate(TYPES, 1)]
+        self._revealTimer = delayedCall(self, _UNFOLD_MS, self._revealFocus)
+        keyboard.bind(self, "C", self._typeKey(OpenScan.confirm))
+        for key, kind in enumerate(TYPES, 1):
+            keyboard.bind(self, str(key), self._typeKey(partial(OpenScan.chooseType, kind=kind)))
+
+    def cleanup(self) -> None:
+        self._revealTimer.stop()
 
     def display(self) -> None:
-        """Redraws only what has changed and is not folded away."""
-        scan = self._logic.current
-        nodule = scan.case.selected if scan else None
+        """Redraw what has changed and is not folded away."""
+        current = self._logic.current
+        nodule = current.selected if current else None
         self.visible = nodule is not None
-        if scan is None or nodule is None:
+        if current is None or nodule is None:
             self._shown.clear()
             return
-        case, guideline = scan.case, self.advice.guideline
-        assessment = case.assessment(nodule)
+        record, guideline = current.record, self.advice.guideline
+        facts, assessment = record.facts, record.assessment(nodule)
         isWaiting = self._logic.model.state in (ModelState.NOT_LOADED, ModelState.READY)
-        if self._isStale("card", nodule, isWaiting, case.patient, guideline):
+        if self._isStale("card", nodule, isWaiting, facts, guideline):
             self.card.display(nodule, isWaiting=isWaiting)
-            self.advice.display(assessment, case.contradiction(nodule))
+            self.advice.display(assessment, record.conflict(nodule))
             self._offerFolds(nodule, assessment is not None, isWaiting)
-        if self._isStale("scan", nodule, *case.nodules.values(), case.patient, guideline):
-            self.scanAdvice.display(
-                case, guideline, assessment.lead(guideline) if assessment and self.advice.visible else None
-            )
+        if self._isStale("scan", nodule, *record.nodules.values(), facts, guideline):
+            above = assessment.lead(guideline) if assessment and self.advice.visible else None
+            self.scanAdvice.display(record, nodule, guideline, above)
             self.exports.notice.display("")
         if nodule.review.finding and self._isStale("views", nodule.review.finding, nodule.review.is_nodule):
-            self.evidence.display(nodule.review.finding, nodule.review.is_nodule)
+            self.views.display(nodule.review.finding, nodule.review.is_nodule)
         if self._isStale("size", nodule):
             self.sizes.display(nodule)
-        if self._isStale("patient", case, case.patient):
-            self.patientForm.display(case.patient)
+        if self._isStale("patient", record, facts):
+            self.patientForm.display(facts, record.typed_facts)
         for key, form in (("nodule", self.noduleForm), ("earlier", self.earlierForm)):
             if self._isStale(key, nodule):
-                form.display(nodule.review.typed)
+                form.display(nodule.review.typed, nodule.review.typed)
         if assessment and self._isStale("risk", assessment):
             self.risk.display(assessment)
 
@@ -109,24 +117,38 @@ class ReviewArea(qt.QWidget):
         self.folds["risk"].visible = isAssessed
         for key in ("size", "nodule", "earlier"):
             self.folds[key].visible = review.is_nodule
-        willBeMeasured = nodule.problem or (nodule.isPending and isWaiting)
+        willBeMeasured = nodule.problem or (nodule.is_pending and isWaiting)
         if review.is_nodule and "long_mm" not in review.values and not willBeMeasured:
             self.folds["size"].collapsed = False
 
-    def _scan(self) -> OpenScan:
+    def _current(self) -> OpenScan:
         assert self._logic.current, "This area is hidden while no scan is open"
         return self._logic.current
 
-    def _chooser(self, kind: NoduleType) -> Callable[[], None]:
-        return lambda: self._scan().chooseType(kind)
+    def _onGuideline(self) -> None:
+        self._keyboard.focusViews()
+        self._logic.onChange()
+
+    def _chooseType(self, kind: NoduleType | None) -> None:
+        self._current().chooseType(kind)
+        self._keyboard.focusViews()
+
+    def _typeKey(self, setType: Callable[[OpenScan], None]) -> Callable[[], None]:
+        """Return a key's action. It scrolls to the card, so that no type is set out of sight."""
+
+        def onPress() -> None:
+            setType(self._current())
+            reveal(self.card.title)
+
+        return onPress
 
     def _enter(self, name: str, given: object) -> None:
         if self._logic.current:  # a field also reports its text when it is hidden
             self._logic.current.setValue(name, given)
 
     def _fillIn(self) -> None:
-        case = self._scan().case
-        assessment = case.selected and case.assessment(case.selected)
+        current = self._current()
+        assessment = current.selected and current.record.assessment(current.selected)
         missing = assessment.lead(self.advice.guideline).missing if assessment else ()
         forms = {
             "size": self.sizes.form,
@@ -139,13 +161,17 @@ class ReviewArea(qt.QWidget):
             self.folds[key].collapsed = False
         first = gaps[0][1] if gaps else self.card.typeBox
         first.setFocus()
-        qt.QTimer.singleShot(_UNFOLD_MS, lambda: reveal(first))
+        self._revealTimer.start()
+
+    def _revealFocus(self) -> None:
+        if field := self.focusWidget():
+            reveal(field, centered=True)
 
     def _editOutline(self) -> None:
-        self._scan().prepareSegmentEditor()
+        self._current().startOutlineEdit()
         slicer.util.selectModule("SegmentEditor")
 
 
 def _inputsOf(group: Group) -> list[Any]:
-    """But for the type and the sizes, which have their own places."""
+    """Return a group's inputs, but for the type and the sizes, which have their own places."""
     return [item for item in INPUTS.values() if item.group is group and item.name not in ("type", *SIZE_NAMES)]

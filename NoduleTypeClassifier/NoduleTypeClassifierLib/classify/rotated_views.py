@@ -12,10 +12,10 @@ import qt
 from slicer.i18n import tr as _
 
 from noduletype.finding import Finding
+from noduletype.imaging.pictures import mosaic, tile
+from noduletype.imaging.scan import Scan
+from noduletype.imaging.views import FISSURE_VIEW_MM, fissure_view, views_of
 from noduletype.nodule_type import TYPES
-from noduletype.pictures import mosaic, tile
-from noduletype.scan import Scan
-from noduletype.views import FISSURE_VIEW_MM, fissure_view, views_of
 
 from ..widgets.bars import ProbabilityBars
 from ..widgets.style import column, pixmapFromArray, plainLabel, row
@@ -23,7 +23,7 @@ from ..widgets.style import column, pixmapFromArray, plainLabel, row
 _TILE_PIXELS = 100
 
 
-class Evidence(qt.QWidget):
+class RotatedViews(qt.QWidget):
     def __init__(self, scan: Callable[[], Scan]) -> None:
         super().__init__()
         self._scan = scan

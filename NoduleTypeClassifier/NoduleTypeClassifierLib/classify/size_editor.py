@@ -7,11 +7,11 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
+from noduletype.case.nodule import SIZE_NAMES, Nodule
 from noduletype.guidelines import INPUTS
-from noduletype.measure import SOLID_PART_HU
+from noduletype.imaging.measure import SOLID_PART_HU
 from noduletype.nodule_type import NoduleType
 
-from ..scene.nodule import SIZE_NAMES, Nodule
 from ..widgets.form import InputForm
 from ..widgets.style import button, column, plainLabel, row
 
@@ -48,4 +48,5 @@ class SizeEditor(qt.QWidget):
             notes.append(_("Your axes contradict the outline, so its volume is not used."))
         self.note.text = " ".join([*notes, _("Sizes that you set are bold.")])
         self.axesButton.enabled = any(nodule.axes.values())
-        self.resetButton.enabled = nodule.isSizeEdited
+        self.outlineButton.enabled = not review.size_withheld
+        self.resetButton.enabled = nodule.is_size_edited

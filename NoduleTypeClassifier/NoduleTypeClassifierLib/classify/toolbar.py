@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from ..scene import points
 from ..scene.logic import NoduleLogic
 from ..scene.open_scan import OpenScan
 from ..scene.volumes import switchWindow
+from ..widgets.keys import Keyboard, shortcut
 from ..widgets.node_selector import NodeSelector
-from ..widgets.style import button, column, plainLabel, row, setTextSize, shortcut
+from ..widgets.style import button, column, plainLabel, row, setTextSize
 
 
 class Toolbar(qt.QWidget):
-    def __init__(self, logic: NoduleLogic) -> None:
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard) -> None:
         super().__init__()
-        self._logic = logic
+        self._logic, self._keyboard = logic, keyboard
         self.volumes = NodeSelector(
             "vtkMRMLScalarVolumeNode",
             _("None"),
             _("The chest CT to read. It follows the slice views."),
-            logic.setVolume,
+            self._chooseVolume,
         )
-        self.stopPlacing = self._action(lambda scan: points.stopPlacing(scan.case.pointsNode))
+        self.stopPlacing = self._action(OpenScan.stopPlacing)
         place, delete = self._action(_togglePlacing), self._action(OpenScan.deleteSelected)
-        window = self._action(lambda scan: switchWindow(scan.case.volumeNode))
-        hide = self._action(lambda scan: scan.showMarks(not scan.showsMarks))
+        window = self._action(lambda current: switchWindow(current.stored.volumeNode))
+        hide = self._action(lambda current: current.showMarks(not current.showsMarks))
         self.windowButton = button(_("Window"), _("Switch between the lung and mediastinal windows (W)."), window)
         self.markButton = button("", _("Then click the nodule in a slice view. Esc cancels."), place)
         self.hideButton = button(_("Hide"), _("Hide the points, outline and axes, to see the nodule (H)."), hide)
@@ -43,18 +44,24 @@ class Toolbar(qt.QWidget):
             row(plainLabel(_("CT"), wrap=False), self.volumes.box, self.windowButton, stretch=1),
             row(*actions, stretch=0),
         )
-        keys = {"N": place, "W": window, "H": hide, "Esc": self.stopPlacing}
-        self._keys = {key: shortcut(self, key, action) for key, action in keys.items()}
+        for key, action in {"N": place, "W": window, "H": hide}.items():
+            keyboard.bind(self, key, action)
+        self._escapeKey = shortcut(self, "Esc", self.stopPlacing)
 
     def display(self) -> None:
-        scan = self._logic.current
-        isPlacing = scan is not None and points.isPlacing(scan.case.pointsNode)
+        current = self._logic.current
+        isPlacing = current is not None and current.isPlacing
         self.volumes.display(self._logic.volumeNode)
-        self.markButton.enabled = self.windowButton.enabled = scan is not None
-        self.markButton.checked = self._keys["Esc"].enabled = isPlacing
+        self.markButton.enabled = self.windowButton.enabled = current is not None
+        self.markButton.checked = self._escapeKey.enabled = isPlacing
         self.markButton.text = _("Click the nodule…") if isPlacing else _("Mark a nodule (N)")
-        self.hideButton.enabled = self.deleteButton.enabled = bool(scan and scan.case.nodules)
-        self.hideButton.checked = scan is not None and not scan.showsMarks
+        self.hideButton.enabled = self.deleteButton.enabled = bool(current and current.selected)
+        self.hideButton.checked = current is not None and not current.showsMarks
+
+    def _chooseVolume(self, volumeNode: Any) -> None:
+        if volumeNode is not self._logic.volumeNode or self._logic.refusal:
+            self._logic.setVolume(volumeNode)
+        self._keyboard.focusViews()
 
     def _action(self, act: Callable[[OpenScan], None]) -> Callable[[], None]:
         def run() -> None:
@@ -65,8 +72,8 @@ class Toolbar(qt.QWidget):
         return run
 
 
-def _togglePlacing(scan: OpenScan) -> None:
-    if points.isPlacing(scan.case.pointsNode):
-        points.stopPlacing(scan.case.pointsNode)
+def _togglePlacing(current: OpenScan) -> None:
+    if current.isPlacing:
+        current.stopPlacing()
     else:
-        scan.startPlacing()
+        current.startPlacing()

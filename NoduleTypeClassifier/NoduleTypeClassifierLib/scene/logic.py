@@ -2,9 +2,9 @@
 
 In Slicer's Python console:
 
-    classifier = slicer.util.getModuleLogic("NoduleTypeClassifier")
-    classifier.setVolume(slicer.util.getNode("CT"))
-    nodule = classifier.addNodule((-62.0, 18.5, -140.0))  # LPS mm
+    logic = slicer.util.getModuleLogic("NoduleTypeClassifier")
+    logic.setVolume(slicer.util.getNode("CT"))
+    nodule = logic.addNodule((-62.0, 18.5, -140.0))  # LPS mm
     print(nodule.review.type, nodule.review.values)
 """
 
@@ -17,31 +17,33 @@ from typing import Any
 
 import slicer
 
+from noduletype.base.geometry import Point
+from noduletype.case import Nodule
 from noduletype.errors import InputError
-from noduletype.geometry import Point
 
-from . import points
-from .case import Case, caseNodes
-from .model import Model
-from .nodule import Nodule
+from .analysis import analyzeInJob, analyzeNow
+from .job import Job
+from .model import ModelLoader
+from .nodes import interactionNode, isInScene
 from .open_scan import OpenScan
-from .overlay import Overlay, setMarksVisible
-from .results import TABLE_ROLE
+from .scans_in_scene import ScansInScene
 from .volumes import isShown, showVolume, visibleVolume
 
 
 class NoduleLogic:
     """It works only when `step` or `update` is called; `onChange` says when that is due. A scene needs only one."""
 
-    def __init__(self, model: Model | None = None) -> None:
-        self.model = model or Model()
+    def __init__(self, model: ModelLoader | None = None) -> None:
+        self.model = model or ModelLoader()
         self.onChange: Callable[[], None] = lambda: None
+        self.scans = ScansInScene(self._notify)
         self.volumeNode: Any = None
         self.current: OpenScan | None = None
         self.refusal = ""  # why the chosen volume cannot be opened
-        self.isPaused = False  # then a point is analysed only when it is selected
+        self.job: Job | None = None  # long work on the open scan; whoever drives the logic polls it
+        self.isPaused = False  # after Cancel, a point is analysed only when it is selected
         self.isReading = False  # in an observer study
-        self.followsViews = True  # off while the user is busy in another module
+        self.isShown = True  # off while the user is busy in another module
         self._observers = slicer.util.VTKObservationMixin()
         scene = slicer.mrmlScene
         self._observers.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
@@ -49,27 +51,33 @@ class NoduleLogic:
             self._observers.addObserver(scene, event, self._notify)
 
     def cleanup(self) -> None:
+        """Store the last edits, take the drawings out of the scene, and stop observing it."""
         self._observers.removeObservers()
-        self._onSceneClosing()
-
-    def setVolume(self, volumeNode: Any, pointsNode: Any = None) -> None:
-        """Open a CT and show it, with its last point list or the one given. If it is unfit, `refusal` says why."""
         if self.current:
             with suppress(InputError):
                 self.current.sync()
-            self.current.close()
-        self.volumeNode, self.current, self.refusal, self.isPaused = volumeNode, None, "", False
+            self.current.removeDrawings()
+        self._onSceneClosing()
+
+    def setVolume(self, volumeNode: Any) -> None:
+        """Open a CT and show it. If it is unfit, `refusal` says why."""
+        if self.current:
+            with suppress(InputError):
+                self.current.sync()
+            self._closeScan()
+        self.volumeNode, self.refusal, self.isPaused = volumeNode, "", False
         if volumeNode and not self.isReading:
             if not isShown(volumeNode):
                 showVolume(volumeNode)
             try:
-                self.current = OpenScan(volumeNode, pointsNode, self._notify)
+                self.current = OpenScan(self.scans.open(volumeNode), self._notify)
             except InputError as error:
                 self.refusal = str(error)
         self._notify()
 
     def setWeights(self, weightsPath: Path | None) -> None:
         """Load other weights and, if they are good, analyse the open scan's points with them."""
+        self._abandonJob()
         self.model.reset(weightsPath)
         self.model.load()
         self.isPaused = False
@@ -82,69 +90,86 @@ class NoduleLogic:
         """Mark a point in the open CT and return what is found there."""
         if self.current is None:
             raise InputError(self.refusal or "No CT is open. Choose one first.")
-        scan = self.current
-        noduleId = scan.addPoint(pointLps)
+        current = self.current
+        pointId = current.addPoint(pointLps)
         self.update()
-        return scan.case.nodules[noduleId]
+        return current.tracker.noduleOfPoint(pointId)
 
     def update(self) -> None:
-        """Do all that is due, loading the model if need be."""
+        """Do all that is due, loading the model if need be, and wait for it."""
         self.model.load()
-        while self.step():
-            pass
+        self.step()
+        while self.job:
+            self.job.wait()
+            self.step()
 
-    def step(self) -> bool:
-        """Catch up with the scene and analyse at most one point. Returns whether more are waiting."""
+    def step(self) -> None:
+        """Catch up with the scene, analyse the selected point, and start a job for any others."""
         if self.isReading or slicer.mrmlScene.IsBatchProcessing():
-            return False
+            return
+        self.scans.sync(self.current)
         self._watchViews()
         self._followViews()
         if self.current is None:
-            return False
-        scan = self.current
+            return
         try:
-            scan.sync()
+            self.current.sync()
         except InputError as error:
-            scan.close()
-            self.current, self.refusal = None, str(error)
-            return False
-        analyzer = self.model.analyzer
-        if analyzer and (nodule := scan.tracker.nextPending(onlySelected=self.isPaused)):
-            scan.tracker.analyze(nodule, analyzer)
-        scan.draw()
-        return bool(analyzer and scan.tracker.nextPending(onlySelected=self.isPaused))
+            self._closeScan()
+            self.refusal = str(error)
+            return
+        self._analyze(self.current)
+        self.current.draw()
 
     def setReading(self, isReading: bool) -> None:
         """While someone reads a study, nothing is analysed and no view or table shows a result."""
         self.isReading = isReading
         # The volume stays chosen, but is opened only while nobody reads.
-        self.setVolume(self.volumeNode if self.volumeNode and self.volumeNode.GetScene() else None)
-        for node in caseNodes():
-            if isReading:
-                Overlay(node, self._notify).remove()
-                setMarksVisible(node, False)
-                if node.GetNodeReference(TABLE_ROLE):
-                    slicer.mrmlScene.RemoveNode(node.GetNodeReference(TABLE_ROLE))
-            else:
-                with suppress(InputError):  # results of a newer version
-                    Case(node).writeTable()
+        self.setVolume(self.volumeNode if isInScene(self.volumeNode) else None)
+        self.scans.setBlinded(isReading)
+
+    def _analyze(self, current: OpenScan) -> None:
+        if self.job and not self.job.isRunning:
+            self.isPaused = self.isPaused or self.job.isCancelled
+            self.job = None
+        analyzer = self.model.analyzer
+        if analyzer is None or current.tracker.isDragging:
+            return
+        if current.selected and current.selected.is_pending:
+            analyzeNow(current.tracker, current.selected, analyzer)
+        waiting = [nodule for nodule in current.record.nodules.values() if nodule.is_pending]
+        if waiting and self.job is None and not self.isPaused:
+            self.job = analyzeInJob(current.tracker, waiting, analyzer)
+
+    def _closeScan(self) -> None:
+        self._abandonJob()
+        if self.current:
+            self.current.close()
+        self.current = None
+
+    def _abandonJob(self) -> None:
+        if self.job:
+            self.job.abandon()
+        self.job = None
 
     def _followViews(self) -> None:
-        """A click must never be read in another scan than the one on screen."""
-        if self.volumeNode and self.volumeNode.GetScene() is None:
+        """Open the volume that the views show: a click must never be read in another scan than the one on screen."""
+        if self.volumeNode and not isInScene(self.volumeNode):
             self.setVolume(None)
-        visible = self.followsViews and visibleVolume()
+        visible = self.isShown and visibleVolume()
         if visible and not (self.volumeNode and isShown(self.volumeNode)):
             self.setVolume(visible)
 
     def _watchViews(self) -> None:
-        for node in (*slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"), points.interactionNode()):
+        for node in (*slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"), interactionNode()):
             if node and not self._observers.hasObserver(node, "ModifiedEvent", self._notify):
                 self._observers.addObserver(node, "ModifiedEvent", self._notify)
 
     def _onSceneClosing(self, *_: Any) -> None:
+        self._abandonJob()
         if self.current:
             self.current.release()
+        self.scans.release()
         self.volumeNode, self.current, self.refusal = None, None, ""
 
     def _notify(self, *_: Any) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from noduletype.errors import InputError
 
 if TYPE_CHECKING:
-    from noduletype.analyzer import Analyzer
+    from noduletype.analysis.analyzer import Analyzer
 
 
 class ModelState(Enum):
@@ -27,7 +27,7 @@ def _findsTorch() -> bool:
     return importlib.util.find_spec("torch") is not None
 
 
-class Model:
+class ModelLoader:
     def __init__(self, weightsPath: Path | None = None, hasTorch: Callable[[], bool] = _findsTorch) -> None:
         self._hasTorch = hasTorch
         self.reset(weightsPath)
@@ -44,7 +44,7 @@ class Model:
         if self.state is not ModelState.NOT_LOADED:
             return
         try:
-            from noduletype.analyzer import Analyzer
+            from noduletype.analysis.analyzer import Analyzer
 
             self.analyzer, self.state = Analyzer(self.weightsPath), ModelState.READY
         except InputError as error:

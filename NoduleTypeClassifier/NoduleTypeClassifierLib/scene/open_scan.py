@@ -9,40 +9,47 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import slicer
 
-from noduletype.geometry import Point, as_point, swap_ras_lps
+from noduletype.base.geometry import Point, as_point
+from noduletype.base.output import write_text
+from noduletype.case import Case, Nodule, ScanRecord, outlines
+from noduletype.case.nodule import AXIS_NAMES
+from noduletype.case.place import is_same_point
 from noduletype.guidelines import INPUTS, Group
-from noduletype.io.output import write_text
+from noduletype.imaging.gaps import withhold_size_across_gaps
+from noduletype.imaging.scan import Scan
 from noduletype.nodule_type import NoduleType
-from noduletype.report import Review, report_html, report_text
-from noduletype.scan import Scan
+from noduletype.report import report_html, report_text
+from noduletype.report.case_rows import write_nodule_rows
 
-from . import outlines, points
-from .case import POINTS_ROLE, caseNodes, casesOf, openCase
-from .nodule import AXIS_NAMES, Nodule
-from .overlay import Overlay, setMarksVisible
-from .source import sourceFacts
+from . import points
+from .outline_editing import OutlineEdit
+from .overlay import Overlay
 from .tracker import Tracker
-from .volumes import jumpTo, scanFromVolume
+from .volumes import jumpTo
 
 _CLOSE_UP_MM = 40  # shown round a nodule
 
 
 class OpenScan:
-    def __init__(self, volumeNode: Any, pointsNode: Any, onChange: Callable[[], None]) -> None:
-        """InputError for a volume that is not a CT. `onChange` asks for a call of `sync`."""
-        facts = {} if casesOf(volumeNode) else sourceFacts(volumeNode)
-        scan = replace(scanFromVolume(volumeNode), thickness_mm=facts.get("slice_mm"))
-        points.requireShort(pointsNode)
-        self.case = openCase(volumeNode, pointsNode, {**facts, "slice_mm": scan.slice_mm})
-        for node in caseNodes():  # an imported scene can bring another scan's marks along
-            setMarksVisible(node, False)
-        self._onChange = onChange
-        self.overlay = Overlay(self.case.node, onChange)
-        self.tracker = Tracker(self.case, onChange, lambda noduleId: self.select(noduleId, jump=False))
-        if self.case.pointsNode:
-            self.tracker.watchPoints()
-            setMarksVisible(self.case.node, True)
+    def __init__(self, tracker: Tracker, onChange: Callable[[], None]) -> None:
+        """`onChange` asks for a call of `sync`."""
+        self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
+        self.overlay = Overlay(onChange)
+        self.outlineEdit: OutlineEdit | None = None
+        tracker.onGrab = lambda noduleId: self.select(noduleId, jump=False)
+        self._withholdStoredSizes()
+        self.showMarks(True)
+        points.offerToToolbar(self.stored.pointsNode)
+
+    @property
+    def record(self) -> ScanRecord:
+        return self.stored.record
+
+    @property
+    def selected(self) -> Nodule | None:
+        return self.stored.selected
 
     @property
     def scan(self) -> Scan:
@@ -50,126 +57,193 @@ class OpenScan:
 
     @property
     def showsMarks(self) -> bool:
-        return self.case.pointsNode is None or bool(self.case.pointsNode.GetDisplayVisibility())
+        return self.stored.pointsNode is None or bool(self.stored.pointsNode.GetDisplayVisibility())
+
+    @property
+    def isPlacing(self) -> bool:
+        return points.isPlacing(self.stored.pointsNode)
 
     def close(self) -> None:
         """Take this scan's marks out of the views."""
+        self.removeDrawings()
+        self.stopPlacing()
+        self.showMarks(False)
+        points.offerToToolbar(None)
         self.release()
+
+    def removeDrawings(self) -> None:
+        self._dropOutlineEdit()
         self.overlay.remove()
-        points.stopPlacing(self.case.pointsNode)
-        setMarksVisible(self.case.node, False)
 
     def release(self) -> None:
-        self.tracker.release()
+        """Stop working with the scan without touching the scene, as when that is closing."""
+        if self.outlineEdit:
+            self.outlineEdit.release()
         self.overlay.release()
+        self.tracker.onGrab = lambda noduleId: None
 
     def sync(self) -> None:
-        """Take in what has changed in the scene. InputError if the volume is gone or no longer a CT."""
+        """Take in what has changed in the scene. Raises InputError if the volume is gone or no longer a CT."""
         self._takeEdits()
-        self.tracker.sync()
+        before = self.selected
+        placed = self.tracker.sync()
+        if len(placed) == 1 or (placed and self.selected is None):
+            self.stored.select(placed[0].id)
+        after = self.selected
+        if after and not (before and is_same_point(before.place.click_lps, after.place.click_lps)):
+            jumpTo(after.place.click_lps)
 
-    def draw(self) -> None:
-        self.overlay.draw(self.case.selected)
-        if not self.showsMarks:
-            setMarksVisible(self.case.node, False)
+    def draw(self, *, anew: bool = False) -> None:
+        if self.outlineEdit and not (self.selected and self.outlineEdit.shows(self.selected)):
+            self._dropOutlineEdit()
+        self.overlay.draw(self.selected, withOutline=self.outlineEdit is None, anew=anew)
+        self.overlay.setVisible(self.showsMarks)
+
+    # Marking
 
     def startPlacing(self) -> None:
-        points.startPlacing(self._ensurePoints())
+        points.startPlacing(self.tracker.ensurePointList())
         self.showMarks(True)
 
+    def stopPlacing(self) -> None:
+        points.stopPlacing(self.stored.pointsNode)
+
     def showMarks(self, isVisible: bool) -> None:
-        setMarksVisible(self.case.node, isVisible)
+        if self.stored.pointsNode:
+            self.stored.pointsNode.SetDisplayVisibility(isVisible)
+        self.overlay.setVisible(isVisible)
         self._onChange()
 
     def addPoint(self, pointLps: Point) -> str:
-        """Returns the ID of the nodule to be."""
-        node = self._ensurePoints()
-        return node.GetNthControlPointID(node.AddControlPointWorld(swap_ras_lps(pointLps)))
+        """Add a point and return its ID. It becomes a nodule at the next `sync`."""
+        return points.addPoint(self.tracker.ensurePointList(), pointLps)
+
+    def addPointsFrom(self, usersList: Any) -> None:
+        """Copy the points of a list that are not marked here yet. Raises InputError if they are too many.
+
+        The list itself is hidden and otherwise left alone, so other scans can use it too.
+        """
+        if usersList is self.stored.pointsNode:
+            return
+        marked = [point.pointLps for point in points.readPoints(self.stored.pointsNode).values()]
+        offered = points.readPoints(usersList).values()
+        new = [point for point in offered if not any(is_same_point(point.pointLps, other) for other in marked)]
+        points.requireWithinLimit(len(marked) + len(new))
+        ownList = self.tracker.ensurePointList()
+        with slicer.util.NodeModify(ownList):
+            for point in new:
+                points.addPoint(ownList, point.pointLps, point.name)
+        usersList.SetDisplayVisibility(False)
+        points.activate(ownList)
+        self.showMarks(True)
 
     def select(self, noduleId: str, *, jump: bool = True) -> None:
         self._takeEdits()
-        self.case.select(noduleId)
+        self.stored.select(noduleId)
         self.draw()
         if jump:
-            jumpTo(self.case.nodules[noduleId].place.clickLps)
+            jumpTo(self.record.nodules[noduleId].place.click_lps)
         self._onChange()
 
     def deleteSelected(self) -> None:
-        if self.case.selected:
-            node = self.case.pointsNode
-            node.RemoveNthControlPoint(node.GetNthControlPointIndexByID(self.case.selected.id))
+        if self.selected:
+            self.tracker.removePointOf(self.selected)
+
+    # The selected nodule
 
     def chooseType(self, kind: NoduleType | None) -> None:
-        """Confirm or overrule the selected nodule's type, or with None leave it to the model again."""
+        """Confirm or overrule the type, or with None leave it to the model again."""
         self._change(lambda nodule: nodule.reviewed(chosen_type=kind))
 
     def confirm(self) -> None:
-        """Agree with the selected nodule's type as it stands."""
+        """Agree with the type as it stands."""
         self._change(lambda nodule: nodule.reviewed(chosen_type=nodule.review.type))
 
     def insist(self) -> None:
-        """Treat the selected point as a nodule although the model found none."""
+        """Treat the point as a nodule although the model found none."""
         self._change(lambda nodule: nodule.reviewed(insisted=True))
 
     def showAxes(self) -> None:
-        nodule = self.case.selected
-        if nodule and (axis := next(filter(None, nodule.axes.values()), None)):
-            self.overlay.draw(nodule, anew=True)
+        if self.selected and (axis := next(filter(None, self.selected.axes.values()), None)):
             self.showMarks(True)
+            self.draw(anew=True)
             jumpTo(as_point(np.mean(axis, 0)), _CLOSE_UP_MM + math.dist(*axis))
 
-    def prepareSegmentEditor(self) -> None:
-        if nodule := self.case.selected:
-            self.overlay.draw(nodule, anew=True)
+    def startOutlineEdit(self) -> None:
+        """Have Segment Editor open on the outline. The edit lasts until it is ended or another nodule is selected."""
+        self.endOutlineEdit()
+        if nodule := self.selected:
+            self.outlineEdit = OutlineEdit(nodule, self.stored.volumeNode, self._onChange)
             self.showMarks(True)
-            self.overlay.prepareSegmentEditor(nodule, self.case.volumeNode)
-            jumpTo(nodule.centerLps, _CLOSE_UP_MM + nodule.review.values.get("long_mm", 0))
+            jumpTo(nodule.center_lps, _CLOSE_UP_MM + nodule.review.values.get("long_mm", 0))
+
+    def endOutlineEdit(self) -> None:
+        self._takeEdits()
+        self._dropOutlineEdit()
 
     def resetSize(self) -> None:
-        self._change(lambda nodule: nodule.withOutline(None, None))
+        self._change(lambda nodule: nodule.with_outline(None, None))
 
     def setValue(self, name: str, given: object) -> None:
         """Set one of `INPUTS`, for the patient or the selected nodule, from text or a value. Empty is unknown."""
-        value = INPUTS[name].parse(given)
         if INPUTS[name].group is Group.PATIENT:
-            self.case.setPatient({**self.case.patient, name: value})
+            self.stored.setFact(name, given)
             self._onChange()
         else:
-            self._change(lambda nodule: nodule.withValue(name, value))
+            value = INPUTS[name].parse(given)
+            self._change(lambda nodule: nodule.with_value(name, value))
+
+    # Exports
 
     def reportText(self, guideline: str | None = None) -> str:
-        return report_text(self._reviews(), self.case.patient, guideline)
+        return report_text(self.record.reviews, self.record.facts, guideline)
 
     def saveReport(self, path: Path | str, guideline: str | None = None) -> None:
-        page = report_html(self._reviews(), self.case.patient, guideline, self.scan)
-        write_text(path, page, self.case.sourceFiles())
+        page = report_html(self.record.reviews, self.record.facts, guideline, self.scan)
+        write_text(path, page, self.stored.sourceFiles())
 
-    def _reviews(self) -> list[Review]:
-        return [nodule.review for nodule in self.case.nodules.values()]
+    def exportCsv(self, path: Path | str) -> None:
+        write_nodule_rows(path, self.record, self.stored.sourceFiles())
+
+    def saveCase(self, path: Path | str) -> None:
+        Case([self.record]).save(path, inputs=self.stored.sourceFiles())
 
     def _change(self, revise: Callable[[Nodule], Nodule]) -> None:
         self._takeEdits()
-        if self.case.selected:
-            self.case.put(revise(self.case.selected))
+        if self.selected:
+            self.stored.put(revise(self.selected))
             self.draw()
             self._onChange()
 
     def _takeEdits(self) -> None:
-        nodule = self.case.selected
+        """Store what the reader has done to the drawn outline and axes."""
+        nodule = self.selected
         if nodule is None:
             return
-        if outline := self.overlay.editedOutline(nodule):
-            finding = nodule.review.finding
-            size = outlines.measureEdit(self.scan, outline, nodule.modelOutline, finding.size if finding else None)
-            self.case.put(nodule.withOutline(outline, size))
+        if outline := self.outlineEdit and self.outlineEdit.takeStrokes(nodule):
+            modelSize = nodule.review.finding.size if nodule.review.finding else None
+            edited = nodule.with_outline(
+                outline, outlines.measure_edit(self.scan, outline, nodule.model_outline, modelSize)
+            )
+        else:
+            edited = nodule
         for name in AXIS_NAMES:
             leastMm, mostMm = INPUTS[name].limits
-            if (axis := self.overlay.editedAxis(nodule, name)) and leastMm <= math.dist(*axis) <= mostMm:
-                self.case.put(self.case.nodules[nodule.id].withAxis(name, axis))
+            if (axis := self.overlay.takeMovedAxis(nodule, name)) and leastMm <= math.dist(*axis) <= mostMm:
+                edited = edited.with_axis(name, axis)
+        if edited is not nodule:
+            self.stored.put(edited)
 
-    def _ensurePoints(self) -> Any:
-        if self.case.pointsNode is None:
-            self.sync()  # the nodules of a deleted list must go before the new one reuses their IDs
-            self.case.node.SetNodeReferenceID(POINTS_ROLE, points.newPointList(self.case.volumeNode).GetID())
-            self.tracker.watchPoints()
-        return self.case.pointsNode
+    def _dropOutlineEdit(self) -> None:
+        edit, self.outlineEdit = self.outlineEdit, None
+        if edit:
+            edit.end()
+
+    def _withholdStoredSizes(self) -> None:
+        """Withhold the sizes that an earlier release measured across missing slices."""
+        gaps = self.scan.gaps
+        for nodule in list(self.record.nodules.values()) if gaps else ():
+            if (finding := nodule.review.finding) and not finding.size_withheld:
+                checked = withhold_size_across_gaps(replace(finding, outline=nodule.outline), gaps)
+                if checked.size_withheld:
+                    self.stored.put(nodule.with_finding(checked))

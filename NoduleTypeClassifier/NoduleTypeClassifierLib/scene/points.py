@@ -1,73 +1,106 @@
-"""Point lists: making one, reading it, and Slicer's place mode."""
+"""Point lists: a scan's own, a user's, and Slicer's place mode."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import slicer
 
+from noduletype.base.geometry import Point, swap_ras_lps
+from noduletype.case import Nodule
+from noduletype.case.place import is_same_point
 from noduletype.errors import InputError
-from noduletype.geometry import Point, swap_ras_lps
+
+from .nodes import interactionNode, selectionNode
 
 MAX_POINTS = 1000
-_MADE_FOR_ROLE = "NoduleTypeClassifier.madeFor"
+MADE_FOR_ROLE = "NoduleTypeClassifier.madeFor"
 _COLOR_RGB = (0.9, 0.62, 0.0)
 
 
-class Mark(NamedTuple):
+class ControlPoint(NamedTuple):
     name: str
     pointLps: Point
-    placedOn: Any  # the volume under the mouse when it was placed, if this module can know
+    placedOn: Any  # the volume that was under the mouse, if it was placed with the mouse
 
 
 def newPointList(volumeNode: Any) -> Any:
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", f"{volumeNode.GetName()} nodules")
-    node.SetNodeReferenceID(_MADE_FOR_ROLE, volumeNode.GetID())
+    node.SetNodeReferenceID(MADE_FOR_ROLE, volumeNode.GetID())
     node.SetControlPointLabelFormat("N%d")
     node.CreateDefaultDisplayNodes()
+    stylePoints(node, _COLOR_RGB)
+    return node
+
+
+def stylePoints(node: Any, colorRgb: tuple[float, float, float]) -> None:
     display = node.GetDisplayNode()
     display.SetGlyphType(display.Circle2D)  # open and small, so that the nodule stays visible
     display.SetGlyphScale(1.2)
     display.SetTextScale(2.8)
-    display.SetSelectedColor(_COLOR_RGB)
-    return node
+    display.SetSelectedColor(colorRgb)
 
 
-def requireShort(pointsNode: Any) -> None:
-    if pointsNode and pointsNode.GetNumberOfDefinedControlPoints() > MAX_POINTS:
-        raise InputError(f"This point list is over the limit of {MAX_POINTS:,} points. Use nodule-type batch for it.")
+def requireWithinLimit(count: int) -> None:
+    if count > MAX_POINTS:
+        raise InputError(f"This is over the limit of {MAX_POINTS:,} points in a scan. Use nodule-type batch for it.")
 
 
-def readMarks(pointsNode: Any, volumeNode: Any) -> dict[str, Mark]:
-    """The placed points by ID. The preview that follows the mouse in place mode is not one."""
+def readPoints(pointsNode: Any) -> dict[str, ControlPoint]:
+    """Return the placed points by their ID. The preview that follows the mouse in place mode is not one."""
     if pointsNode is None:
         return {}
-    requireShort(pointsNode)
-    isOwn = pointsNode.GetNodeReference(_MADE_FOR_ROLE) is volumeNode  # any other list is used here on purpose
-    marks = {}
+    requireWithinLimit(pointsNode.GetNumberOfDefinedControlPoints())
+    found = {}
     for index in range(pointsNode.GetNumberOfControlPoints()):
         if pointsNode.GetNthControlPointPositionStatus(index) == pointsNode.PositionDefined:
-            under = isOwn and slicer.mrmlScene.GetNodeByID(pointsNode.GetNthControlPointAssociatedNodeID(index))
-            marks[pointsNode.GetNthControlPointID(index)] = Mark(
+            under = slicer.mrmlScene.GetNodeByID(pointsNode.GetNthControlPointAssociatedNodeID(index))
+            found[pointsNode.GetNthControlPointID(index)] = ControlPoint(
                 pointsNode.GetNthControlPointLabel(index),
                 swap_ras_lps(pointsNode.GetNthControlPointPositionWorld(index)),
                 under if under and under.IsA("vtkMRMLVolumeNode") else None,
             )
-    return marks
+    return found
 
 
-def interactionNode() -> Any:
-    return slicer.mrmlScene.GetNodeByID("vtkMRMLInteractionNodeSingleton")
+def addPoint(pointsNode: Any, pointLps: Point, name: str = "") -> str:
+    """Add a point and return its ID. Without a name, Slicer numbers it."""
+    if number := re.fullmatch(r"N(\d{1,6})", name):  # so that no later point gets this name too
+        pointsNode.SetLastUsedControlPointNumber(max(pointsNode.GetLastUsedControlPointNumber(), int(number[1])))
+    return pointsNode.GetNthControlPointID(pointsNode.AddControlPointWorld(swap_ras_lps(pointLps), name))
 
 
-def _selectionNode() -> Any:
-    return slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
+def writePoints(pointsNode: Any, nodules: Sequence[Nodule]) -> dict[str, str]:
+    """Make a list hold exactly these nodules' points. Returns each nodule's ID by the ID of its point."""
+    present = readPoints(pointsNode) if pointsNode.GetNumberOfControlPoints() == len(nodules) else {}
+    isAlreadyRight = len(present) == len(nodules) and all(
+        point.name == nodule.name and is_same_point(point.pointLps, nodule.place.click_lps)
+        for point, nodule in zip(present.values(), nodules)
+    )
+    if isAlreadyRight and nodules:  # which keeps what else the user gave the points, such as descriptions
+        return {pointId: nodule.id for pointId, nodule in zip(present, nodules)}
+    with slicer.util.NodeModify(pointsNode):
+        pointsNode.RemoveAllControlPoints()
+        return {addPoint(pointsNode, nodule.place.click_lps, nodule.name): nodule.id for nodule in nodules}
+
+
+def offerToToolbar(pointsNode: Any) -> None:
+    """Have Slicer's Place button add to this list, or with None to no list, unless the user has chosen their own."""
+    active = slicer.mrmlScene.GetNodeByID(selectionNode().GetActivePlaceNodeID() or "")
+    if active is not pointsNode and (active is None or active.GetNodeReferenceID(MADE_FOR_ROLE)):
+        activate(pointsNode)
+
+
+def activate(pointsNode: Any) -> None:
+    selectionNode().SetReferenceActivePlaceNodeClassName("vtkMRMLMarkupsFiducialNode")
+    selectionNode().SetActivePlaceNodeID(pointsNode.GetID() if pointsNode else None)
 
 
 def startPlacing(pointsNode: Any) -> None:
-    """The next click in a view adds one point to the list."""
-    _selectionNode().SetReferenceActivePlaceNodeClassName(pointsNode.GetClassName())
-    _selectionNode().SetActivePlaceNodeID(pointsNode.GetID())
+    """Have the next click in a view add one point to the list."""
+    activate(pointsNode)
     interaction = interactionNode()
     interaction.SetPlaceModePersistence(False)
     interaction.SetCurrentInteractionMode(interaction.Place)
@@ -84,5 +117,5 @@ def isPlacing(pointsNode: Any) -> bool:
         pointsNode is not None
         and interaction is not None
         and interaction.GetCurrentInteractionMode() == interaction.Place
-        and _selectionNode().GetActivePlaceNodeID() == pointsNode.GetID()
+        and selectionNode().GetActivePlaceNodeID() == pointsNode.GetID()
     )

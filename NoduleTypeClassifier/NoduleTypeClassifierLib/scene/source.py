@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,41 +10,71 @@ import numpy as np
 import slicer
 import vtk
 
+from noduletype.base.geometry import apply, swap_ras_lps
 from noduletype.errors import InputError
-from noduletype.geometry import apply
+from noduletype.imaging.gaps import SliceGap, find_gaps
+from noduletype.imaging.scan import Scan
+from noduletype.imaging.source import source_from_headers
 from noduletype.io.dicom.slices import Slice, find_slices, is_dicom
 from noduletype.io.dicom.volume import details, slice_hu, stack
 from noduletype.io.hounsfield import MIN_SLICES
 from noduletype.io.images import checked_reader
 
-from .volumes import SWAP_RAS_LPS
+from .volumes import SWAP_RAS_LPS, acquisitionTransform
 
 _TOLERANCE_MM = 0.3
 _CHECKED_SLICES = 8
 _REMEDY = "Load the series with the DICOM module instead of Add Data."
 _REGULARIZE = "Turn on acquisition geometry regularization in Application Settings > DICOM, and load it again."
-_MISREAD_WHEN_DAMAGED = (".nii", ".nii.gz", ".vtk")  # Slicer fills what is missing with zeros, and says nothing
+_MISREAD_WHEN_DAMAGED = (
+    ".nii",
+    ".nii.gz",
+    ".hdr",
+    ".img",
+    ".vtk",
+)  # Slicer fills what is missing with zeros, and says nothing
 
 
-def sourceFacts(volumeNode: Any) -> dict[str, Any]:
-    """Age, sex and slice thickness by input name, as far as known. InputError if the files show the volume unfit."""
+def withHeaders(scan: Scan, volumeNode: Any, *, check: bool) -> Scan:
+    """Return the volume's scan with what its files say: source, age, sex, slice thickness and missing slices.
+
+    With `check`, raises InputError if the files show that the volume is unfit or was loaded wrongly.
+    """
+    if acquisitionTransform(volumeNode):  # it tells where the slices lie even after the files are gone
+        scan = replace(scan, gaps=_gapsUnderAcquisitionTransform(volumeNode))
     uids = (volumeNode.GetAttribute("DICOM.instanceUIDs") or "").split()  # set by the DICOM module
     files = _indexedFiles(uids) or _filesRead(volumeNode)
     if not files or not files[0].is_file():
-        return {}
+        return scan
     isAsRead = not uids and not volumeNode.GetModifiedSinceRead()
     if not is_dicom(files[0]):
-        if isAsRead and files[0].name.lower().endswith(_MISREAD_WHEN_DAMAGED):
+        if check and isAsRead and files[0].name.lower().endswith(_MISREAD_WHEN_DAMAGED):
             checked_reader(files[0])
-        return {}
-    first = find_slices(files[0])
-    if not first.slices:
-        raise InputError(f"There is no CT volume, only {', '.join(sorted(first.passed_over))}.")
-    if isAsRead and volumeNode.GetImageData().GetDimensions()[2] >= MIN_SLICES:
-        _requireRegular(volumeNode, files)
-    elif uids and volumeNode.GetParentTransformNode() is None:
-        _requireCorrected(volumeNode, files)
-    return dict(zip(("slice_mm", "age", "sex"), details(first.slices[0])))
+        return scan
+    slices = _slicesInOrder(volumeNode, files, check)
+    if not slices:
+        return scan
+    if check and isAsRead and volumeNode.GetImageData().GetDimensions()[2] >= MIN_SLICES:
+        _requireRegular(volumeNode, slices)
+    elif check and uids and volumeNode.GetParentTransformNode() is None:
+        _requireCorrected(volumeNode, slices)
+    thicknessMm, ageYears, sex = details(slices[0])
+    return replace(
+        scan,
+        thickness_mm=thicknessMm,
+        age_years=ageYears,
+        sex=sex,
+        source=source_from_headers([item.identity for item in slices]),
+        gaps=find_gaps(np.array([item.origin_lps for item in slices]), slices[0].normal_lps),
+    )
+
+
+def _gapsUnderAcquisitionTransform(volumeNode: Any) -> tuple[SliceGap, ...]:
+    ijkToLps = np.linalg.inv(_lpsToIjk(volumeNode))
+    correction = acquisitionTransform(volumeNode).GetTransformToParent()
+    storedLps = (apply(ijkToLps, (0, 0, k)) for k in range(volumeNode.GetImageData().GetDimensions()[2]))
+    originsLps = [swap_ras_lps(correction.TransformDoublePoint(swap_ras_lps(point))) for point in storedLps]
+    return find_gaps(np.array(originsLps), np.cross(ijkToLps[:3, 0], ijkToLps[:3, 1]))
 
 
 def _indexedFiles(uids: list[str]) -> list[Path]:
@@ -66,14 +97,21 @@ def _lpsToIjk(volumeNode: Any) -> np.ndarray:
     return slicer.util.arrayFromVTKMatrix(matrix) @ SWAP_RAS_LPS
 
 
-def _placedSlices(volumeNode: Any, files: list[Path]) -> tuple[list[Slice], np.ndarray]:
-    """The files' slices in the volume's order, and how many millimetres from its place the volume has each."""
+def _slicesInOrder(volumeNode: Any, files: list[Path], check: bool) -> list[Slice]:
+    """Return the files' slices in the volume's order. With `check`, raises InputError if they are not CT slices."""
+    contents = [find_slices(file) for file in files]
+    if check and not contents[0].slices:
+        raise InputError(f"There is no CT volume, only {', '.join(sorted(contents[0].passed_over))}.")
     lpsToIjk = _lpsToIjk(volumeNode)
-    slices = [item for file in files for item in find_slices(file).slices]
-    slices.sort(key=lambda item: apply(lpsToIjk, item.origin_lps)[2])
-    originsIjk = apply(lpsToIjk, np.array([item.origin_lps for item in slices]))
+    slices = [item for each in contents for item in each.slices]
+    return sorted(slices, key=lambda item: apply(lpsToIjk, item.origin_lps)[2])
+
+
+def _misplacementsMm(volumeNode: Any, slices: list[Slice]) -> np.ndarray:
+    """Return how far from its true place the volume has each slice."""
+    originsIjk = apply(_lpsToIjk(volumeNode), np.array([item.origin_lps for item in slices]))
     errorsIjk = originsIjk - originsIjk[0] - np.outer(range(len(slices)), (0, 0, 1))
-    return slices, np.linalg.norm(errorsIjk * volumeNode.GetSpacing(), axis=1)
+    return np.linalg.norm(errorsIjk * volumeNode.GetSpacing(), axis=1)
 
 
 def _misplaced(errorMm: float, remedy: str) -> InputError:
@@ -83,9 +121,9 @@ def _misplaced(errorMm: float, remedy: str) -> InputError:
     )
 
 
-def _requireCorrected(volumeNode: Any, files: list[Path]) -> None:
-    """The DICOM module corrects an irregular series with a transform, unless a setting of Slicer's turns that off."""
-    slices, errorsMm = _placedSlices(volumeNode, files)
+def _requireCorrected(volumeNode: Any, slices: list[Slice]) -> None:
+    """Refuse an irregular series that the DICOM module left uncorrected, as it does when a setting says so."""
+    errorsMm = _misplacementsMm(volumeNode, slices)
     worst, loaded = int(errorsMm.argmax()), slicer.util.arrayFromVolume(volumeNode)
     item = slices[worst]
     if errorsMm[worst] <= _TOLERANCE_MM or loaded.shape != (len(slices), *item.shape):
@@ -96,9 +134,9 @@ def _requireCorrected(volumeNode: Any, files: list[Path]) -> None:
         raise _misplaced(errorsMm[worst], _REGULARIZE)
 
 
-def _requireRegular(volumeNode: Any, files: list[Path]) -> None:
-    """Add Data neither sorts a series for sure nor corrects an irregular one."""
-    slices, errorsMm = _placedSlices(volumeNode, files)
+def _requireRegular(volumeNode: Any, slices: list[Slice]) -> None:
+    """Refuse a series that Add Data stacked wrongly: it neither sorts for sure nor corrects an irregular one."""
+    errorsMm = _misplacementsMm(volumeNode, slices)
     if errorsMm.max() > _TOLERANCE_MM:
         raise _misplaced(errorsMm.max(), _REMEDY)
     # The ends can be right and the slices between them shuffled, or rescaled alike when they should not be.

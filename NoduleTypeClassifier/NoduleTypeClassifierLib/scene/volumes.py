@@ -8,11 +8,12 @@ import numpy as np
 import slicer
 import vtk
 
+from noduletype.base.geometry import Point, swap_ras_lps
 from noduletype.errors import InputError
-from noduletype.geometry import Point, swap_ras_lps
+from noduletype.imaging.gaps import SliceGap
+from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW, Window
+from noduletype.imaging.scan import Scan
 from noduletype.io.hounsfield import check_ct, check_shape
-from noduletype.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW, Window
-from noduletype.scan import Scan
 
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
@@ -47,6 +48,40 @@ def _warpFromWorld(transformNode: Any) -> Any:
     warp.Concatenate(fromWorldRas)
     warp.Scale(-1, -1, 1)
     return warp
+
+
+def worldToVolume(volumeNode: Any, pointLps: Point) -> np.ndarray:
+    """Return the 4×4 matrix from the world's LPS to the volume's own. Under a warp it holds near the point only."""
+    return _affineAt(pointLps, None, volumeNode.GetParentTransformNode())
+
+
+def acquisitionTransform(volumeNode: Any) -> Any:
+    """Return the transform by which the DICOM module puts each slice of an irregular series in its place, or None."""
+    parent = volumeNode.GetParentTransformNode()
+    grid = parent and parent.GetTransformToParentAs("vtkOrientedGridTransform", False, True)
+    field = grid and grid.GetDisplacementGrid()
+    hasCornersOfEachSlice = field and field.GetDimensions() == (2, 2, volumeNode.GetImageData().GetDimensions()[2])
+    return parent if hasCornersOfEachSlice else None
+
+
+def gapsInWorld(volumeNode: Any, gaps: tuple[SliceGap, ...]) -> tuple[SliceGap, ...]:
+    """Carry gaps from the series' own DICOM coordinates through the transforms that the user has put it under."""
+    if not gaps:
+        return ()
+    usersTransform = (acquisitionTransform(volumeNode) or volumeNode).GetParentTransformNode()
+    return tuple(gap.moved(_affineAt(gap.before_lps, usersTransform, None)) for gap in gaps)
+
+
+def _affineAt(pointLps: Point, sourceNode: Any, targetNode: Any) -> np.ndarray:
+    """Return the transform between two transform nodes, or None for the world, as a 4×4 LPS matrix at one point."""
+    transform = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(sourceNode, targetNode, transform)
+    source = np.vstack([np.zeros(3), np.eye(3)]) + pointLps
+    target = np.array([swap_ras_lps(transform.TransformDoublePoint(swap_ras_lps(point))) for point in source])
+    matrix = np.eye(4)
+    matrix[:3, :3] = (target[1:] - target[0]).T
+    matrix[:3, 3] = target[0] - matrix[:3, :3] @ pointLps
+    return matrix
 
 
 def volumeFromScan(scan: Scan, name: str, *, hidden: bool = False) -> Any:

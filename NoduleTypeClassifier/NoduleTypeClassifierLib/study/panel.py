@@ -16,8 +16,9 @@ from noduletype.study.pack import Pack
 from noduletype.study.reading import Reading
 
 from ..widgets import settings
-from ..widgets.fields import JobBar, PathField, errorsIn, form
+from ..widgets.fields import PathField, errorsIn, form
 from ..widgets.style import Card, Notice, button, column, plainLabel
+from .jobs import StudyJobs
 from .reading_view import ReadingView
 from .report_form import ReportForm
 from .session import StudySession
@@ -25,7 +26,7 @@ from .setup_form import ExportForm, SetupForm
 from .viewer import sceneHasData
 
 if TYPE_CHECKING:
-    from noduletype.analyzer import Analyzer
+    from noduletype.analysis.analyzer import Analyzer
 
 
 class Host(Protocol):
@@ -45,9 +46,9 @@ class StudyPanel(qt.QWidget):
         self._observers = slicer.util.VTKObservationMixin()
         self.readingView: ReadingView | None = None
         self.home = qt.QWidget()
-        self.jobBar = JobBar(lambda isBusy: self.home.setEnabled(not isBusy))
-        self.setupForm = SetupForm(host, self.jobBar, self._onCreated)
-        self.exportForm = ExportForm(self.jobBar)
+        self.jobs = StudyJobs(lambda isBusy: self.home.setEnabled(not isBusy))
+        self.setupForm = SetupForm(host, self.jobs, self._onCreated)
+        self.exportForm = ExportForm(self.jobs)
         self.reportForm = ReportForm()
         self.sections = [
             _section(_("1. Set up a study"), self.setupForm),
@@ -55,7 +56,7 @@ class StudyPanel(qt.QWidget):
             _section(_("3. Analyse the answers"), self.reportForm),
         ]
         column(self.home, self._readCard(), plainLabel(_("For the organiser"), bold=True), *self.sections, spacing=8)
-        self._column = column(self, self.jobBar, self.home, margin=6)
+        self._column = column(self, self.jobs.bar, self.home, margin=6)
         self._column.addStretch(1)
 
     def enter(self) -> None:
@@ -67,7 +68,7 @@ class StudyPanel(qt.QWidget):
             self.readingView.setActive(False)
 
     def cleanup(self) -> None:
-        self.jobBar.cancel()
+        self.jobs.bar.abandon()
         self._stopReading()
 
     def _readCard(self) -> Any:

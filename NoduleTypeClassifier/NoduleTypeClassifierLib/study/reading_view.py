@@ -15,8 +15,10 @@ from noduletype.study.terms import LABELS, Label
 
 from ..widgets.bars import ProbabilityBars
 from ..widgets.fields import errorsIn, form
+from ..widgets.keys import Keyboard
 from ..widgets.style import (
     Card,
+    ComboBox,
     Notice,
     Tone,
     button,
@@ -24,7 +26,6 @@ from ..widgets.style import (
     plainLabel,
     row,
     setTextSize,
-    shortcut,
     showText,
     typeName,
 )
@@ -41,8 +42,7 @@ class ReadingView(qt.QWidget):
     def __init__(self, session: StudySession, onClose: Callable[[], None]) -> None:
         super().__init__()
         self.session, self._onClose = session, onClose
-        self._shortcuts: list[Any] = []
-        self.focusPolicy = qt.Qt.ClickFocus
+        self._keyboard = Keyboard()
         self.heading = plainLabel("", 1.35, bold=True, wrap=False)
         self.readerLabel = plainLabel(session.reading.reader)
         self.readerLabel.alignment = qt.Qt.AlignRight | qt.Qt.AlignVCenter
@@ -64,6 +64,7 @@ class ReadingView(qt.QWidget):
 
     def begin(self) -> None:
         """Display the first case, and say whether this name has read before."""
+        self._keyboard.setActive(True)
         self._act(self.session.display)
         reading = self.session.reading
         if reading.case and not self.session.problem:
@@ -72,8 +73,7 @@ class ReadingView(qt.QWidget):
 
     def setActive(self, isActive: bool) -> None:
         """While another module or tab is shown, the keys and the case's clock are off."""
-        for binding in self._shortcuts:
-            binding.setEnabled(isActive)
+        self._keyboard.setActive(isActive)
         if not isActive:
             self.session.reading.hidden()
         elif not self.session.problem:
@@ -96,20 +96,21 @@ class ReadingView(qt.QWidget):
         widget.checkable = True
         widget.focusPolicy = qt.Qt.NoFocus  # or the space bar would give the last answer again
         widget.setMinimumHeight(round(2.3 * self.fontMetrics().height()))
-        self._shortcuts.append(shortcut(self, str(key), lambda: self._answer(label)))
+        self._keyboard.bind(self, str(key), lambda: self._answer(label))
         return widget
 
     def _noteForm(self) -> Any:
-        self.confidenceBox = qt.QComboBox()
         words = (_("a guess"), _("unsure"), _("fairly sure"), _("sure"), _("certain"))
-        self.confidenceBox.addItems([_("Not given"), *(f"{level}: {word}" for level, word in zip(CONFIDENCES, words))])
-        self.confidenceBox.toolTip = _("Optional. Set it before you answer.")
+        entries = [_("Not given"), *(f"{level}: {word}" for level, word in zip(CONFIDENCES, words))]
+        self.confidenceBox = ComboBox(
+            _("Optional. Set it before you answer."), entries, lambda _index: self._keyboard.focusViews()
+        )
         self.commentEdit = qt.QLineEdit()
         self.commentEdit.maxLength = MAX_COMMENT_LENGTH
         self.commentEdit.placeholderText = _("Optional: C to type, Enter to leave")
         self.commentEdit.toolTip = _("Saved with your answer. The answer keys are off while you type here.")
-        self.commentEdit.connect("returnPressed()", self._leaveComment)
-        self._shortcuts.append(shortcut(self, "C", lambda: self.commentEdit.setFocus()))
+        self.commentEdit.connect("returnPressed()", self._keyboard.focusViews)
+        self._keyboard.bind(self, "C", lambda: self.commentEdit.setFocus())
         return form((_("Confidence"), self.confidenceBox), (_("Comment"), self.commentEdit))
 
     def _viewRow(self) -> Any:
@@ -125,7 +126,7 @@ class ReadingView(qt.QWidget):
     def _control(self, text: str, keys: str, toolTip: str, action: Callable[[], None]) -> Any:
         widget = button(f"{text} ({keys})", toolTip, action)
         widget.focusPolicy = qt.Qt.NoFocus
-        self._shortcuts.append(shortcut(widget, keys, action))
+        self._keyboard.bind(widget, keys, action)
         return widget
 
     def _answer(self, label: Label) -> None:
@@ -154,9 +155,6 @@ class ReadingView(qt.QWidget):
         self.session.viewer.setMediastinal(not self.session.viewer.isMediastinal)
         self._refresh()
 
-    def _leaveComment(self) -> None:
-        self.setFocus()
-
     def _act(self, action: Callable[[], bool | None]) -> None:
         """An action that fails, or returns False, leaves the note as it was typed."""
         with errorsIn(self.notice):
@@ -166,7 +164,7 @@ class ReadingView(qt.QWidget):
                 advice = _("This case cannot be shown. Skip it, and ask the organiser for its scan.")
                 self.notice.display(problem and f"{advice}\n{problem}", Tone.ERROR)
         self.greeting.display("")
-        self._leaveComment()
+        self._keyboard.focusViews()
         self._refresh()
 
     def _refresh(self) -> None:
@@ -183,7 +181,7 @@ class ReadingView(qt.QWidget):
         self.casePart.enabled = not session.problem
         for key, (label, widget) in enumerate(self.answerButtons.items(), 1):
             isChosen = widget.checked = reading.last_answer is not None and reading.last_answer.label is label
-            widget.text = f"{'✓ ' * isChosen}{labelName(label)} ({key})"
+            widget.text = f"{'✓ ' if isChosen else ''}{labelName(label)} ({key})"
             setTextSize(widget, 1.1, bold=isChosen)
         self.markButton.checked = not session.viewer.isMarkVisible and not session.problem
         self.windowButton.checked = session.viewer.isMediastinal

@@ -7,7 +7,8 @@ from pathlib import Path
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.study.agreement import Scores, spell
+from noduletype.base.statistics import format_estimate
+from noduletype.study.agreement import Scores
 from noduletype.study.analysis import Phase
 from noduletype.study.definition import Study
 from noduletype.study.report import write_report
@@ -61,7 +62,10 @@ class ReportForm(qt.QWidget):
         showText(self.caption, _("With the model in view:") if phase.model_seen else _("Without seeing the model:"))
         cells = [
             *(_cells(_("Mean {group}").format(group=each.name), each.scores) for each in phase.averages),
-            *((_("Fleiss, {group}").format(group=each.name), spell(each.kappa), "") for each in phase.together),
+            *(
+                (_("Fleiss, {group}").format(group=each.name), format_estimate(each.kappa), "")
+                for each in phase.together
+            ),
             *(_cells(f"{pair.a} – {pair.b}", pair.scores) for pair in phase.agreement.pairs),
         ]
         self.table.setRowCount(len(cells))
@@ -77,4 +81,4 @@ class ReportForm(qt.QWidget):
 
 
 def _cells(name: str, scores: Scores) -> tuple[str, str, str]:
-    return name, spell(scores.kappa), f"{scores.accuracy.value:.0%}"
+    return name, format_estimate(scores.kappa), f"{scores.accuracy.value:.0%}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,23 +12,24 @@ from slicer.i18n import tr as _
 
 from noduletype.study.create import MAX_CASES, Design, create_study, model_name
 from noduletype.study.definition import Study
-from noduletype.study.pack import export_pack
+from noduletype.study.pack import Pack, export_pack
 from noduletype.study.terms import Mode
 
-from ..scene.model import Model
-from ..widgets.fields import JobBar, PathField, PathList, errorsIn, form
+from ..scene.model import ModelLoader
+from ..widgets.fields import PathField, PathList, errorsIn, form
 from ..widgets.style import Notice, button, column, row
+from .jobs import StudyJobs
 
 if TYPE_CHECKING:
-    from noduletype.analyzer import Analyzer
+    from noduletype.analysis.analyzer import Analyzer
 
     from .panel import Host
 
 
 class SetupForm(qt.QWidget):
-    def __init__(self, host: Host, job: JobBar, onCreated: Callable[[Study], None]) -> None:
+    def __init__(self, host: Host, jobs: StudyJobs, onCreated: Callable[[Study], None]) -> None:
         super().__init__()
-        self._host, self._job, self._onCreated = host, job, onCreated
+        self._host, self._jobs, self._onCreated = host, jobs, onCreated
         self.listField = PathField(
             _("Choose the list of cases"),
             _("A CSV file with the columns image, x, y, z (LPS mm), and perhaps id, patient and type."),
@@ -85,12 +87,15 @@ class SetupForm(qt.QWidget):
 
     def _create(self) -> None:
         self.notice.display("")
-        with errorsIn(self.notice), self._job.running() as progress:
+        with errorsIn(self.notice):
             caseList, folder = self.listField.chosenPath(), self.folderField.chosenPath()
-            study = create_study(caseList, folder, self._design(), self._models(), progress)
-            done = _("Created a study of {count} cases. Keep its folder from the readers, and export their pack below.")
-            self.notice.display(done.format(count=len(study.cases)))
-            self._onCreated(study)
+            work = partial(create_study, caseList, folder, self._design(), self._models())
+            self._jobs.start(_("Creating the study"), work, self._showCreated, self.notice)
+
+    def _showCreated(self, study: Study) -> None:
+        done = _("Created a study of {count} cases. Keep its folder from the readers, and export their pack below.")
+        self.notice.display(done.format(count=len(study.cases)))
+        self._onCreated(study)
 
     def _design(self) -> Design:
         balanced = self.balancedCheck.checked
@@ -104,13 +109,13 @@ class SetupForm(qt.QWidget):
 
     def _models(self) -> list[tuple[str, Analyzer]]:
         own = [(model_name(self._host.weightsPath()), self._host.analyzer())] if self.modelCheck.checked else []
-        return own + [(model_name(path), Model(path).require()) for path in self.weightsList.paths]
+        return own + [(model_name(path), ModelLoader(path).require()) for path in self.weightsList.paths]
 
 
 class ExportForm(qt.QWidget):
-    def __init__(self, job: JobBar) -> None:
+    def __init__(self, jobs: StudyJobs) -> None:
         super().__init__()
-        self._job = job
+        self._jobs = jobs
         self.studyField = studyField()
         self.studyField.edit.connect("textChanged(QString)", self._suggestFolder)
         self.packField = PathField(_("Choose an empty folder for the pack"), _("The folder that readers get."))
@@ -126,9 +131,12 @@ class ExportForm(qt.QWidget):
 
     def _export(self) -> None:
         self.notice.display("")
-        with errorsIn(self.notice), self._job.running() as progress:
-            pack = export_pack(Study.load(self.studyField.chosenPath()), self.packField.chosenPath(), progress)
-            self.notice.display(_("Give each reader a copy of {folder}.").format(folder=pack.folder))
+        with errorsIn(self.notice):
+            work = partial(export_pack, Study.load(self.studyField.chosenPath()), self.packField.chosenPath())
+            self._jobs.start(_("Exporting the pack"), work, self._showExported, self.notice)
+
+    def _showExported(self, pack: Pack) -> None:
+        self.notice.display(_("Give each reader a copy of {folder}.").format(folder=pack.folder))
 
 
 def studyField() -> PathField:

@@ -11,10 +11,11 @@ from typing import Any
 
 import slicer
 
-from noduletype.geometry import Point, swap_ras_lps
+from noduletype.base.geometry import Point, swap_ras_lps
+from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
 from noduletype.io.images import read_scan
-from noduletype.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
 
+from ..scene.nodes import addDrawingNode, excludeFromSaving, isInScene, removeNode
 from ..scene.volumes import jumpTo, setWindow, showVolume, volumeFromScan
 
 FIELD_OF_VIEW_MM = 80.0
@@ -38,13 +39,11 @@ class CaseViewer:
 
     def show(self, scanPath: Path, pointLps: Point) -> None:
         """Centre on the point in a lung window. After an InputError the views are empty, never on the last scan."""
-        if scanPath != self._scanPath or not _inScene(self.volumeNode) or not _inScene(self.markNode):
+        if scanPath != self._scanPath or not isInScene(self.volumeNode) or not isInScene(self.markNode):
             self.clear()
             scan = read_scan(scanPath)
             self.volumeNode, self.markNode = volumeFromScan(scan, "Study scan", hidden=True), _newMark()
-            for node in (self.volumeNode, self.markNode):
-                for part in (node, node.GetDisplayNode()):
-                    part.SetSaveWithScene(False)
+            excludeFromSaving(self.volumeNode)
             self._scanPath = scanPath
         self._pointLps = pointLps
         self.markNode.SetCenter(*swap_ras_lps(pointLps))
@@ -54,7 +53,7 @@ class CaseViewer:
 
     def recenter(self) -> None:
         """Also undoes a reader's panning, zooming and tilting."""
-        if _inScene(self.volumeNode):
+        if isInScene(self.volumeNode):
             for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
                 sliceNode.SetOrientationToDefault()
             showVolume(self.volumeNode)
@@ -62,37 +61,26 @@ class CaseViewer:
 
     @property
     def isMarkVisible(self) -> bool:
-        return _inScene(self.markNode) and bool(self.markNode.GetDisplayVisibility())
+        return isInScene(self.markNode) and bool(self.markNode.GetDisplayVisibility())
 
     def setMarkVisible(self, visible: bool) -> None:
-        if _inScene(self.markNode):
+        if isInScene(self.markNode):
             self.markNode.SetDisplayVisibility(visible)
 
     def setMediastinal(self, isMediastinal: bool) -> None:
         self.isMediastinal = isMediastinal
-        if _inScene(self.volumeNode):
+        if isInScene(self.volumeNode):
             setWindow(self.volumeNode, MEDIASTINAL_WINDOW if isMediastinal else LUNG_WINDOW)
 
     def clear(self) -> None:
-        for node in filter(_inScene, (self.volumeNode, self.markNode)):
-            displayNode = node.GetDisplayNode()
-            slicer.mrmlScene.RemoveNode(node)
-            if _inScene(displayNode):
-                slicer.mrmlScene.RemoveNode(displayNode)
+        removeNode(self.volumeNode)
+        removeNode(self.markNode)
         self.volumeNode = self.markNode = self._scanPath = None
-
-
-def _inScene(node: Any) -> bool:
-    return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
 
 
 def _newMark() -> Any:
     """A box, because a point's glyph would cover the nodule and vanish as the reader scrolls."""
-    mark = slicer.vtkMRMLMarkupsROINode()
-    mark.SetName("Study mark")
-    mark.SetHideFromEditors(True)
-    slicer.mrmlScene.AddNode(mark)
-    mark.CreateDefaultDisplayNodes()
+    mark = addDrawingNode("vtkMRMLMarkupsROINode", "Study mark")
     mark.SetSize(*[MARK_SIDE_MM] * 3)
     mark.SetLocked(True)
     display = mark.GetDisplayNode()

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 
 import qt
 
+from noduletype.imaging.pictures import TYPE_COLORS
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.pictures import TYPE_COLORS
 
 from .style import plainLabel, setTextSize, typeName
 

@@ -89,38 +89,3 @@ class PathList(qt.QWidget):
         self.paths.clear()
         self._list.clear()
         self._list.visible = self.clearButton.enabled = False
-
-
-class JobBar(qt.QWidget):
-    """Progress and a Cancel button, shown while a long job keeps the other widgets disabled."""
-
-    def __init__(self, setBusy: Callable[[bool], None]) -> None:
-        super().__init__()
-        self._setBusy, self._isCancelled = setBusy, False
-        self.bar = qt.QProgressBar()
-        self.bar.format = _("%v of %m scans")
-        self.cancelButton = button(_("Cancel"), _("Stop, and leave nothing behind."), self.cancel)
-        column(self, row(self.bar, self.cancelButton, stretch=0))
-        self.visible = False
-
-    @contextmanager
-    def running(self) -> Iterator[Callable[[int, int], None]]:
-        """Yield the job's `progress` function."""
-        self._isCancelled, self.visible = False, True
-        self.bar.reset()
-        self._setBusy(True)
-        try:
-            yield self._advance
-        finally:
-            self.visible = False
-            self._setBusy(False)
-
-    def cancel(self) -> None:
-        self._isCancelled = True
-
-    def _advance(self, done: int, total: int) -> None:
-        self.bar.setRange(0, total)
-        self.bar.value = done
-        slicer.app.processEvents()
-        if self._isCancelled:
-            raise InputError(_("Cancelled. Nothing was written."))

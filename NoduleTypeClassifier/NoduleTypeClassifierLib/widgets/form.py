@@ -30,7 +30,7 @@ class InputForm(qt.QWidget):
         grid.setVerticalSpacing(3)
         grid.setColumnStretch(0, 1)
         for line, item in enumerate(self._inputs.values()):
-            label = self._labels[item.name] = plainLabel(item.label + f" ({item.unit})" * bool(item.unit), wrap=False)
+            label = self._labels[item.name] = plainLabel(f"{item.label} ({item.unit})" if item.unit else item.label)
             field = self.fields[item.name] = self._combo(item) if _options(item) else self._lineEdit(item)
             field.setFixedWidth(150)
             field.accessibleName = item.label

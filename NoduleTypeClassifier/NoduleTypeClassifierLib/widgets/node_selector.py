@@ -1,4 +1,4 @@
-"""Slicer's node selector, passing on only the user's choices and not those that it makes by itself."""
+"""Slicer's node selector, passing on only the user's choices and not those that it or the program makes."""
 
 from __future__ import annotations
 
@@ -21,4 +21,7 @@ class NodeSelector:
 
     def display(self, node: Any) -> None:
         if self.box.currentNode() is not node:
+            # The selector sets its node by sending itself an Enter key, and so emits nodeActivated as for a user.
+            wasBlocked = self.box.blockSignals(True)
             self.box.setCurrentNode(node)
+            self.box.blockSignals(wasBlocked)

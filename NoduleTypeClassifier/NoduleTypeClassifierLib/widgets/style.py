@@ -68,13 +68,13 @@ def showText(label: Any, text: str) -> None:
     label.visible = bool(text)
 
 
-def reveal(widget: Any) -> None:
-    """Scroll the module panel to a widget."""
+def reveal(widget: Any, *, centered: bool = False) -> None:
+    """Scroll the module panel until a widget is in sight, or with `centered` until it is in the middle."""
     area = widget.parentWidget()
     while area is not None and not area.inherits("QScrollArea"):
         area = area.parentWidget()
     if area is not None:
-        area.ensureWidgetVisible(widget, 0, area.height // 2)
+        area.ensureWidgetVisible(widget, 0, area.height // 2 if centered else 0)
 
 
 def button(text: str, toolTip: str, onClick: Callable[[], Any]) -> Any:
@@ -84,13 +84,13 @@ def button(text: str, toolTip: str, onClick: Callable[[], Any]) -> Any:
     return widget
 
 
-def shortcut(widget: Any, keys: str, onPress: Callable[[], Any]) -> Any:
-    """A key that works anywhere in the window while the widget is shown and enabled, except in a text field."""
-    binding = qt.QShortcut(widget)
-    binding.setKey(qt.QKeySequence(keys))
-    binding.setAutoRepeat(False)
-    binding.connect("activated()", onPress)
-    return binding
+def delayedCall(owner: Any, delayMs: int, call: Callable[[], Any]) -> Any:
+    """Return a timer that calls once each time it is started. It belongs to `owner`, and so cannot outlive it."""
+    timer = qt.QTimer(owner)
+    timer.setSingleShot(True)
+    timer.interval = delayMs
+    timer.connect("timeout()", call)
+    return timer
 
 
 def column(parent: Any, *parts: Any, margin: int = 0, spacing: int = 6) -> Any:
@@ -119,11 +119,12 @@ def _filled(layout: Any, parts: tuple[Any, ...], spacing: int) -> Any:
 
 
 class ComboBox(qt.QComboBox):
-    """One that scrolling the panel cannot change in passing, and that does not widen the panel."""
+    """A combo box that neither the wheel nor a stray key can change in passing, and that does not widen the panel."""
 
     def __init__(self, toolTip: str, entries: Iterable[str], onChoose: Callable[[int], Any]) -> None:
         super().__init__()
         self.toolTip = toolTip
+        self.wasClicked = False  # whether it has the focus from the mouse, and not from Tab or the program
         self.focusPolicy = qt.Qt.StrongFocus
         self.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.minimumContentsLength = 6
@@ -132,6 +133,21 @@ class ComboBox(qt.QComboBox):
 
     def wheelEvent(self, event: Any) -> None:
         event.ignore()
+
+    def mousePressEvent(self, event: Any) -> None:
+        self.wasClicked = True
+        qt.QComboBox.mousePressEvent(self, event)
+
+    def focusOutEvent(self, event: Any) -> None:
+        if self.window().focusWidget() is not self:  # a popup or another window takes the focus only for a while
+            self.wasClicked = False
+        qt.QComboBox.focusOutEvent(self, event)
+
+    def keyPressEvent(self, event: Any) -> None:
+        if event.key() in (qt.Qt.Key_Return, qt.Qt.Key_Enter, qt.Qt.Key_Escape):
+            self.clearFocus()  # which switches the module's keys on again
+        elif not (self.wasClicked and event.text().isalnum()):  # N, meant for the next nodule, would choose "No"
+            qt.QComboBox.keyPressEvent(self, event)
 
 
 class Card(qt.QFrame):

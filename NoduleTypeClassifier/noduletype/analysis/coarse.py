@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..geometry import AIR_HU, MAX_HU, grid_to_lps
-from ..scan import Scan
+from ..base.geometry import AIR_HU, MAX_HU, grid_to_lps
+from ..imaging.scan import Scan
 
 _SLAB_SLICES = 32
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from ..base.geometry import Point, as_point
 from ..errors import InputError
-from ..geometry import Point, as_point
+from ..imaging.scan import Scan
 from ..model.detector_weights import BUNDLED_DETECTOR, load_detector_weights
 from ..model.networks.detector import DetectorRunner
-from ..scan import Scan
 from .candidates import Candidate, RunNetwork, look_closer, sweep
 from .lungs import Lungs
 from .search_grid import SearchGrid, search_grid

@@ -12,8 +12,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..geometry import Point
-from ..scan import Scan
+from ..base.geometry import Point
+from ..imaging.scan import Scan
 from .lobes import FISSURES, Fissure, LobeRule
 from .region import Region
 

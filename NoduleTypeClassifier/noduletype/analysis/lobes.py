@@ -13,7 +13,7 @@ from enum import Enum
 import numpy as np
 from scipy.special import expit
 
-from ..geometry import Point
+from ..base.geometry import Point
 from ..guidelines.facts import Lobe
 from .region import Region
 

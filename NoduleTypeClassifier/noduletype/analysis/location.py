@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import Point, apply
+from ..base.geometry import Point, apply
 from ..guidelines.facts import Lobe
-from ..scan import Scan
+from ..imaging.scan import Scan
 from .lobe_border import is_beyond_fissure
 from .lobes import LOBE_RULE, Fissure, LobeRule, Side, lobe_probabilities, position_in_lung
 from .lungs import Lungs

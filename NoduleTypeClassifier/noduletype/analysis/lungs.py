@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from ..geometry import Point, apply, grid_to_lps
-from ..scan import Scan
+from ..base.geometry import Point, apply, grid_to_lps
+from ..imaging.scan import Scan
 from .aeration import VOXEL_MM, AeratedLungs, find_aerated_lungs, parenchyma_per_slice
 from .coarse import coarse_hu
 from .lobes import Side

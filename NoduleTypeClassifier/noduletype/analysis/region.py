@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..geometry import Point
+from ..base.geometry import Point
 from .masks import eroded
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..base.geometry import grid_to_lps
 from ..errors import InputError
-from ..geometry import grid_to_lps
-from ..scan import Scan
+from ..imaging.scan import Scan
 from .lungs import Lungs
 
 MAX_LITRES = 400  # a whole body in a field of 500 mm, over 1.6 m

@@ -9,8 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from ..errors import InputError
-from .console import exit_on_termination, tolerant_output
+from ..base.console import exit_on_termination, run_command
 
 COMMAND_MODULES = ("classify", "batch", "demo", "risk", "study", "agreement")
 _NEGATIVE_NUMBER = re.compile(r"-[.,]?\d[\d.,]*(e[+-]?\d+)?(mm)?[,;)\]]*", re.IGNORECASE)
@@ -21,20 +20,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     with exit_on_termination():
         return run_command(_parser(argv), [_as_value(word) for word in argv])
-
-
-def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
-    """Call the `run` that the arguments select, and show an InputError as one line."""
-    with tolerant_output():
-        args = parser.parse_args(argv)
-        try:
-            return args.run(args)
-        except InputError as error:
-            print(f"{parser.prog}: {' '.join(str(error).splitlines())}", file=sys.stderr)
-            return 2
-        except KeyboardInterrupt:
-            print(f"{parser.prog}: interrupted", file=sys.stderr)
-            return 130
 
 
 def _as_value(word: str) -> str:

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _as_json(agreement: Agreement) -> dict[str, Any]:
-    from ..study.agreement import rounded
+    from ..base.statistics import rounded
 
     ratings, interval = agreement.ratings, ("kappa", "low", "high")
     pairs = [
@@ -52,17 +52,18 @@ def _as_json(agreement: Agreement) -> dict[str, Any]:
 
 
 def _as_text(agreement: Agreement) -> str:
-    from ..study.agreement import average, spell
+    from ..base.statistics import format_estimate
+    from ..study.agreement import average
 
     rows = [(f"{pair.a} - {pair.b}", str(pair.n), pair.scores) for pair in agreement.pairs]
     rows += [("mean", "", average(agreement.pairs))] if len(rows) > 1 else []
     width = max(len(name) for name, _, _ in rows)
     lines = [f"{'pair':{width}}   cases  accuracy  mean F  Cohen's kappa (95% interval)"]
     for name, cases, scores in rows:
-        figures = f"{scores.accuracy.value:8.1%}  {scores.mean_f.value:6.2f}  {spell(scores.kappa)}"
+        figures = f"{scores.accuracy.value:8.1%}  {scores.mean_f.value:6.2f}  {format_estimate(scores.kappa)}"
         lines.append(f"{name:{width}}  {cases:>6}  {figures}")
     kappa, count = agreement.fleiss_kappa(agreement.ratings.observers)
-    lines.append(f"Fleiss' kappa on {count} cases: {spell(kappa)}")
+    lines.append(f"Fleiss' kappa on {count} cases: {format_estimate(kappa)}")
     lines.append(f"Labels: {', '.join(agreement.ratings.labels)}")
     lines.append(f"Rows not read (the label is empty or NA): {agreement.ratings.unread_count:,}")
     return "\n".join(lines)

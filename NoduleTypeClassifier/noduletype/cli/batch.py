@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..base.progress import Progress
 from ..errors import InputError
 from .model_options import add_model_options, load_analyzer
-from .progress import Progress
 
 _ERRORS_SHOWN = 5
 

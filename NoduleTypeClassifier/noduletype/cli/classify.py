@@ -8,18 +8,18 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..base.output import check_output, write_bytes
+from ..base.progress import Progress
+from ..base.values import parse_number
 from ..errors import InputError
-from ..io.output import check_output, write_bytes
-from ..io.values import parse_number
 from ..nodule_type import TYPES
 from .model_options import add_model_options, load_analyzer
-from .progress import Progress
 
 if TYPE_CHECKING:
-    from ..analyzer import Analyzer
+    from ..analysis.analyzer import Analyzer
     from ..finding import Finding
+    from ..imaging.scan import Scan
     from ..io.points import NamedPoint
-    from ..scan import Scan
 
 MAX_PICTURED_POINTS = 200
 _BAR_CHARACTERS = 30
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _points(args: argparse.Namespace) -> list[NamedPoint]:
-    from ..geometry import as_point, swap_ras_lps
+    from ..base.geometry import as_point, swap_ras_lps
     from ..io.points import NamedPoint, read_points
 
     if args.points:
@@ -85,7 +85,7 @@ def _points(args: argparse.Namespace) -> list[NamedPoint]:
 def _classified(
     analyzer: Analyzer, scan: Scan, point: NamedPoint, insist: bool
 ) -> tuple[dict[str, Any], Finding | None]:
-    from ..io.results import error_row, result_row
+    from ..report.result_rows import error_row, result_row
 
     extra = {"no_score_reason": None, "point_lps": point.point_lps, "center_lps": None, "device": analyzer.device_name}
     try:
@@ -137,8 +137,8 @@ def _views_png(scan: Scan, findings: list[tuple[str, Finding]]) -> bytes:
     """The upright triplet of each nodule under its title, in rows of up to four."""
     from PIL import Image, ImageDraw, ImageFont
 
-    from ..pictures import mosaic, png_bytes
-    from ..views import views_of
+    from ..imaging.pictures import mosaic, png_bytes
+    from ..imaging.views import views_of
 
     mosaics = [mosaic(views_of(scan, finding)[0], finding.view_spec.scales_mm) for _, finding in findings]
     margin, title_height, columns = 8, 24, min(len(mosaics), 4)

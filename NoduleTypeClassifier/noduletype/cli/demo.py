@@ -27,7 +27,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..io.output import check_output, write_bytes
+    from ..base.output import check_output, write_bytes
 
     if args.out.suffix.lower() != ".png":
         raise InputError(f"The picture is a PNG, so its name must end in .png, which {args.out} does not.")
@@ -35,10 +35,10 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"The seed must be 0 or more, not {args.seed}.")
     check_output(args.out)
 
-    from ..analyzer import Analyzer
+    from ..analysis.analyzer import Analyzer
+    from ..imaging.pictures import png_bytes
     from ..phantom import make_phantom
     from ..phantom.poster import DISCLAIMER, poster
-    from ..pictures import png_bytes
 
     print(DISCLAIMER, flush=True)
     phantom = make_phantom(args.seed)
@@ -69,8 +69,8 @@ def _cells(nodule: PhantomNodule, finding: Finding) -> tuple[str, ...]:
 
 
 def _save(phantom: Phantom, folder: Path) -> None:
+    from ..base.output import whole_folder
     from ..io.images import write_scan
-    from ..io.output import whole_folder
     from ..io.tables import write_csv
 
     rows = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..analyzer import Analyzer
+    from ..analysis.analyzer import Analyzer
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def load_analyzer(args: argparse.Namespace) -> Analyzer:
-    from ..analyzer import Analyzer
+    from ..analysis.analyzer import Analyzer
 
     return Analyzer(args.weights, args.device)

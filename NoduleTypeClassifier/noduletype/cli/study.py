@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..base.progress import Progress
 from ..study.terms import Mode
-from .progress import Progress
 
 _BUNDLED = "bundled"
 
@@ -60,7 +60,7 @@ def _create(args: argparse.Namespace) -> int:
 
     models = []
     for name in [] if args.no_model else args.weights or [_BUNDLED]:
-        from ..analyzer import Analyzer
+        from ..analysis.analyzer import Analyzer
 
         weights = None if name == _BUNDLED else Path(name)
         models.append((model_name(weights), Analyzer(weights)))
@@ -82,13 +82,13 @@ def _export(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from ..study.agreement import spell
+    from ..base.statistics import format_estimate
     from ..study.definition import Study
     from ..study.report import write_report
 
     analysis, page = write_report(Study.load(args.study), args.answers, args.out)
     print(f"{len(analysis.readers)} readers, {len(analysis.study.cases)} cases, {analysis.study.mode}.")
     for average in analysis.phases[0].averages:
-        print(f"Mean kappa, {average.name}: {spell(average.scores.kappa)}")
+        print(f"Mean kappa, {average.name}: {format_estimate(average.scores.kappa)}")
     print(*analysis.cautions(), f"Wrote {page}, and the tables beside it.", sep="\n")
     return 0

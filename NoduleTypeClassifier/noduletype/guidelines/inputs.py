@@ -9,8 +9,8 @@ from datetime import date
 from enum import Enum
 from typing import Any
 
+from ..base.values import is_unknown, parse_date, parse_number, parse_yes_no
 from ..errors import InputError
-from ..io.values import is_unknown, parse_date, parse_number, parse_yes_no
 
 
 class Group(str, Enum):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ..geometry import Point, as_point, swap_ras_lps
+from ..base.geometry import Point, as_point, swap_ras_lps
 from .tables import TableRow
 
 AXES = ("x", "y", "z")

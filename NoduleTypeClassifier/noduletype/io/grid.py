@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..errors import InputError
-from ..scan import Scan
+from ..imaging.scan import Scan
 
 MIN_SLICES = 3
 MAX_VOXELS = 2**31  # 1024×1024×2048

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..errors import InputError
-from ..scan import Scan
+from ..imaging.scan import Scan
 from .clipping import HIGHEST_FLOOR_HU, commonest, harmful_clip
 from .grid import MIN_SLICES, check_grid, check_shape
 

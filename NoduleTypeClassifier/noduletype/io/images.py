@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from ..base.output import whole_file
+from ..base.values import parse_number
 from ..errors import InputError
-from ..scan import Scan
+from ..imaging.scan import Scan
 from .dicom import is_dicom, is_zip, read_dicom
 from .formats import check_file, explain_unreadable, itk_name
 from .grid import check_shape
 from .hounsfield import check_ct
 from .nifti import NiftiFile, open_nifti
-from .output import whole_file
-from .values import parse_number
 
 _THICKNESS_KEY = "noduletype_thickness_mm"
 # By itself, ITK knows these suffixes in lower case only.

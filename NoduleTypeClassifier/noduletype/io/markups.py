@@ -11,10 +11,10 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..base.geometry import Point, as_point, swap_ras_lps
+from ..base.values import parse_number, without_zero_decimals
 from ..errors import InputError
-from ..geometry import Point, as_point, swap_ras_lps
 from .coordinates import FRAMES
-from .values import parse_number, without_zero_decimals
 
 MAX_MARKUPS_MB = 10
 _MM_PER_UNIT = {"mm": 1.0, "um": 0.001}

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..base.geometry import Point
+from ..base.values import is_unknown
 from ..errors import InputError
-from ..geometry import Point
 from .coordinates import AXES, AXIS_ALIASES, point_of
 from .scan_finder import SCAN_ALIASES, ScanFinder
 from .tables import Table, TableRow, read_table
-from .values import is_unknown
 
 ALIASES = {"image": SCAN_ALIASES, **AXIS_ALIASES}
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ..base.values import parse_date
 from ..errors import InputError
-from .values import parse_date
 
 _UNITS_PER_YEAR = {"": 1, "Y": 1, "M": 12, "W": 52, "D": 365}
 _OLDEST_YEARS = 120

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from ..base.values import is_unknown, without_zero_decimals
 from ..errors import InputError
 from .coordinates import AXES, declared_frame, point_of
 from .markups import NamedPoint, is_marked_as_fiducials, markups_points
 from .nodule_list import ALIASES, row_names
 from .scan_finder import DICOM_UID, SCAN_SUFFIX
 from .tables import Table, read_any_text, read_table
-from .values import is_unknown, without_zero_decimals
 
 
 def _any_word(words: str) -> re.Pattern[str]:

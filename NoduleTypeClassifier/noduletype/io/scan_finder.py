@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import pydicom
 
+from ..base.output import UNFINISHED_SUFFIX
+from ..base.values import without_zero_decimals
 from ..errors import InputError
 from .dicom import is_dicom
-from .output import UNFINISHED_SUFFIX
 from .tables import Table
-from .values import without_zero_decimals
 
 # The names of the scan's column, after `image`. Of several, the first counts.
 SCAN_ALIASES = (

@@ -15,9 +15,9 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..base.output import whole_file
+from ..base.values import decimal_marks_in, is_unknown, parse_date, parse_number, parse_yes_no, without_zero_decimals
 from ..errors import InputError
-from .output import whole_file
-from .values import decimal_marks_in, is_unknown, parse_date, parse_number, parse_yes_no, without_zero_decimals
 
 MAX_FILE_MB = 100
 MAX_ROWS = 1_000_000

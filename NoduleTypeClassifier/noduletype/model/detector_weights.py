@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.output import write_bytes
 from ..errors import InputError
-from ..io.output import write_bytes
 from .specification import Range
 from .weights import BUNDLED, MAX_MB, damaged
 

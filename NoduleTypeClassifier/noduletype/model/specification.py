@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass, is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
-from ..geometry import ViewSpec
+from ..base.geometry import ViewSpec
 
 Range = tuple[float, float]  # lowest and highest
 _MAX_SIDE = 128  # in voxels or pixels; a damaged file must not make a click ask for gigabytes

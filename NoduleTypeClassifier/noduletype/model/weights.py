@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..io.output import write_bytes
+from ..base.output import write_bytes
+from ..errors import InputError, require_known_version
 from .feature_names import NETWORKS, UnknownFeatureError
 from .heads import Heads
 from .migration import migrated
@@ -109,8 +109,9 @@ def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
     about = json.loads(arrays["about"].tobytes()) if "about" in arrays.files else {}
     if about.get("format") != FORMAT:
         raise InputError(f"{path} is not a NoduleTypeClassifier weights file. `python -m training` writes those.")
-    if about["version"] > FORMAT_VERSION or about["network"] not in TRIPLET_NETWORKS:
-        raise InputError(f"The weights {path} come from a newer NoduleTypeClassifier. Update it to use them.")
+    require_known_version(about["version"], FORMAT_VERSION, f"The weights {path} were made")
+    if about["network"] not in TRIPLET_NETWORKS:
+        raise InputError(f"The weights {path} need a newer NoduleTypeClassifier, with the network {about['network']}.")
     about = migrated(about)
     heads = Heads.from_json(about["heads"])
     parameters = _parameters(arrays)

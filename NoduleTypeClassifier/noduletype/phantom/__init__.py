@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..scan import Scan
+from ..imaging.scan import Scan
 from .anatomy import draw_body, draw_fissures
 from .canvas import Canvas
 from .nodules import NODULES, PhantomNodule, draw_nodules

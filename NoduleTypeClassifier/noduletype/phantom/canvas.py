@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import ndimage
 
-from ..geometry import AIR_HU
+from ..base.geometry import AIR_HU
 
 SHAPE_KJI = (208, 280, 384)
 SPACING_MM = np.array([0.9, 0.9, 1.25])

@@ -7,7 +7,7 @@ from typing import Callable
 
 import numpy as np
 
-from ..geometry import Point, rotation_about
+from ..base.geometry import Point, rotation_about
 from ..nodule_type import NoduleType
 from . import anatomy
 from .canvas import Canvas, blend, coverage, smooth_noise

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..finding import Finding
+from ..imaging.pictures import TYPE_COLORS, Window, key_image, tile, to_gray
+from ..imaging.scan import Scan
+from ..imaging.views import views_of
 from ..nodule_type import TYPES
-from ..pictures import TYPE_COLORS, Window, key_image, tile, to_gray
-from ..scan import Scan
-from ..views import views_of
 from . import Phantom, PhantomNodule, anatomy
 from .canvas import AXES_LPS
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ..base.page import Html, bullets, figure, join, page, pairs, section, table, tag
+from ..case.review import Review
 from ..finding import Finding
 from ..guidelines import GUIDELINES, Advice, brock
-from .page import Html, bullets, figure, join, page, pairs, section, table, tag
-from .review import Review
 from .summary import ReportedNodule, ScanSummary
 
 if TYPE_CHECKING:
-    from ..scan import Scan
+    from ..imaging.scan import Scan
 
 _PIXELS = 240
 _CSS = """
@@ -109,8 +109,8 @@ def _evidence(review: Review, finding: Finding, scan: Scan | None) -> Html:
 
 
 def _pictures(review: Review, finding: Finding, scan: Scan) -> list[Html]:
-    from .. import pictures  # Pillow and VTK, which the text report and the guidelines do without
-    from ..views import views_of
+    from ..imaging import pictures  # Pillow and VTK, which the text report and the guidelines do without
+    from ..imaging.views import views_of
 
     axes = None if review.has_own_axes else review.size
     field_mm = max(60.0, 1.5 * review.values.get("long_mm", 0))

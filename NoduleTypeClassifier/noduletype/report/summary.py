@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..case.review import Review
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, Group, ScanAdvice, parse_values, scan_advice
 from ..guidelines.appearance import is_mass, spiculation
 from ..guidelines.facts import Lobe
 from ..guidelines.sizes import TENTH, mean_diameter
 from ..nodule_type import NoduleType
-from .review import Review
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,9 @@ class ScanSummary:
     def of(cls, reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None) -> ScanSummary:
         named = [(review.name or f"Nodule {number}", review) for number, review in enumerate(reviews, 1)]
         known = [(INPUTS[name], value) for name, value in parse_values(patient).items()]
+        if not any(review.typed.get("earlier_date") for review in reviews):
+            # The date comes from DICOM unasked and helps to identify the patient. Only a comparison needs it.
+            known = [(item, value) for item, value in known if item.name != "scan_date"]
         entries = [_entry(name, review, patient) for name, review in named if review.is_nodule]
         return cls(
             entries,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from ..case.review import Review
 from ..guidelines import Risk, brock, labels
-from .review import Review
 from .summary import ReportedNodule, ScanSummary
 
 

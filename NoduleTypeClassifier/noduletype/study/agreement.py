@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import statistics
-from ..statistics import Bootstrap, Estimate
+from ..base import statistics
+from ..base.statistics import Bootstrap, Estimate
 
 UNREAD = -1
 _SUMMARIES = (statistics.cohen_kappa, statistics.accuracy, statistics.mean_f)
@@ -99,16 +99,3 @@ def average(pairs: Sequence[Pair]) -> Scores:
 def _scores(values: Iterable[np.ndarray], resampled: np.ndarray, f_scores: np.ndarray) -> Scores:
     kappa, accuracy, mean_f = map(statistics.estimate, values, resampled)
     return Scores(kappa, accuracy, mean_f, f_scores)
-
-
-def spell(estimate: Estimate, form: str = ".2f") -> str:
-    """Such as "0.64 (0.55 to 0.72)"; a dash where it is undefined."""
-    if np.isnan(estimate.value):
-        return "–"
-    value, low, high = (format(number, form) for number in estimate)
-    return value if np.isnan(estimate.low) else f"{value} ({low} to {high})"
-
-
-def rounded(value: float) -> float | None:
-    """For JSON and CSV, neither of which has NaN."""
-    return None if np.isnan(value) else round(float(value), 6)

@@ -10,7 +10,7 @@ from operator import add
 
 import numpy as np
 
-from ..statistics import Estimate
+from ..base.statistics import Estimate
 from .agreement import UNREAD, Agreement, Pair, Ratings, Scores, average
 from .answers import ReaderAnswer
 from .collect import Reader

@@ -14,8 +14,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError
-from .manifest import require_known_version
+from ..errors import InputError, require_known_version
 from .terms import Label, Mode
 
 VERSION = 1
@@ -140,7 +139,7 @@ def _header(database: sqlite3.Connection, path: Path) -> Header | None:
         return None
     if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{path} is a database, but not a reader's answers.")
-    require_known_version(path, database.execute("PRAGMA user_version").fetchone()[0], VERSION)
+    require_known_version(database.execute("PRAGMA user_version").fetchone()[0], VERSION, f"{path} was written")
     [(study_id, mode, reader)] = database.execute("SELECT study, mode, reader FROM reading").fetchall()
     return Header(study_id, Mode(mode), reader)
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..base.geometry import Point, plane_axes
+from ..base.output import whole_folder, write_bytes
 from ..errors import InputError
-from ..geometry import Point, plane_axes
+from ..imaging.pictures import mosaic, png_bytes
+from ..imaging.scan import Cube, Scan
+from ..imaging.views import CUBE_HALF_MM, cut_planes
 from ..io.images import read_scan, write_scan
 from ..io.nodule_list import ListedNodule, by_scan, read_nodule_list
-from ..io.output import whole_folder, write_bytes
-from ..io.results import is_results
-from ..pictures import mosaic, png_bytes
-from ..scan import Cube, Scan
-from ..views import CUBE_HALF_MM, cut_planes
+from ..report.result_rows import is_results
 from .definition import PICTURE_MM, Study, StudyCase, Verdict, picture_path
 from .manifest import ANSWERS_FOLDER, SCANS_FOLDER, require_outside_packs
 from .names import distinct_name, name_key
@@ -27,7 +27,7 @@ from .sampling import balanced, shuffled
 from .terms import Label, Mode
 
 if TYPE_CHECKING:
-    from ..analyzer import Analyzer
+    from ..analysis.analyzer import Analyzer
 
 MAX_CASES = 20_000
 _PICTURE_PIXELS = 112

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..base.geometry import Point, as_point
 from ..errors import InputError
-from ..geometry import Point, as_point
 from ..nodule_type import NoduleType
 from .manifest import PACK_FILE, STUDY_FILE, folder_of, read_manifest, write_manifest
 from .terms import Label, Mode

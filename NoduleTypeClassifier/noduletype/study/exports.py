@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ..base.statistics import rounded
 from ..nodule_type import TYPES
-from .agreement import Scores, rounded
+from .agreement import Scores
 from .analysis import Analysis
 from .definition import Study, StudyCase
 from .terms import LABELS

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..base.values import MACHINE_BLANKS, parse_number, without_zero_decimals
 from ..errors import InputError
 from ..io.tables import TableRow, read_table
-from ..io.values import MACHINE_BLANKS, parse_number, without_zero_decimals
 from .agreement import UNREAD, Ratings
 from .names import name_key
 from .terms import Label

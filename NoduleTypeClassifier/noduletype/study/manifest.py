@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..io.output import write_text
+from ..base.output import write_text
+from ..errors import InputError, require_known_version
 
 VERSION = 1
 STUDY_FILE = "study.json"
@@ -27,7 +27,7 @@ def read_manifest(path: Path) -> Iterator[dict[str, Any]]:
     """Yield the content. What goes wrong while the block takes it apart is reported as a damaged file."""
     try:
         content = json.loads(path.read_bytes())
-        require_known_version(path, content["version"], VERSION)
+        require_known_version(content["version"], VERSION, f"{path} was written")
         yield content
     except InputError:
         raise
@@ -35,11 +35,6 @@ def read_manifest(path: Path) -> Iterator[dict[str, Any]]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({type(error).__name__}: {error}). Copy it again.") from None
-
-
-def require_known_version(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        raise InputError(f"{path} was written by a newer NoduleTypeClassifier (format {version}). Update to read it.")
 
 
 def folder_of(path: Path | str) -> Path:

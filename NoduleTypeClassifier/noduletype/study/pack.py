@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..base.geometry import Point, as_point
+from ..base.output import whole_folder
 from ..errors import InputError
-from ..geometry import Point, as_point
-from ..io.output import whole_folder
 from .definition import Study, Verdict
 from .manifest import ANSWERS_FOLDER, PACK_FILE, SCANS_FOLDER, STUDY_FILE, folder_of, read_manifest, write_manifest
 from .terms import Mode

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..pictures import data_uri
-from ..report.page import Html, join, page, pairs, section, table, tag
-from ..statistics import RESAMPLES
-from .agreement import Pair, Scores, spell
+from ..base.page import Html, join, page, pairs, section, table, tag
+from ..base.statistics import RESAMPLES, format_estimate
+from ..imaging.pictures import data_uri
+from .agreement import Pair, Scores
 from .analysis import Analysis, Changes, Phase
 from .definition import PICTURE_MM, Study, StudyCase, picture_path
 from .terms import LABELS, Label, Mode, Role
@@ -78,7 +78,7 @@ def _agreement(phase: Phase) -> Html:
         return tag("p", "No case has been labelled by two observers yet.")
     averages = [(tag("strong", each.name), each.pair_count, each.scores) for each in phase.averages]
     each_pair = [(f"{pair.a} – {pair.b}", pair.n, pair.scores) for pair in phase.agreement.pairs]
-    together = [(group.name, group.case_count, spell(group.kappa)) for group in phase.together]
+    together = [(group.name, group.case_count, format_estimate(group.kappa)) for group in phase.together]
     return join(
         _scores_table("Mean over pairs", "Pairs", averages) if averages else None,
         table(("Group", "Cases", "Fleiss' κ (95% interval)"), together) if together else None,
@@ -92,7 +92,11 @@ def _scores_table(what: str, counted: str, rows: Iterable[tuple[object, int, Sco
     header = (what, counted, "Cohen's κ", "Accuracy", "Mean F", *(f"F {label}" for label in LABELS))
 
     def cells(name: object, count: int, scores: Scores) -> Sequence[object]:
-        estimates = (spell(scores.kappa), spell(scores.accuracy, ".0%"), spell(scores.mean_f))
+        estimates = (
+            format_estimate(scores.kappa),
+            format_estimate(scores.accuracy, ".0%"),
+            format_estimate(scores.mean_f),
+        )
         return (name, count, *map(_stacked, estimates), *("–" if np.isnan(f) else f"{f:.2f}" for f in scores.f_scores))
 
     return tag("div", table(header, (cells(*row) for row in rows)), class_="scores")
@@ -112,7 +116,7 @@ def _kappa_matrix(phase: Phase) -> Html:
         kappa = kappas.get((names[row], names[column]))
         if kappa is None:
             return tag("td", "–" if column < row else None)
-        return _shaded(_stacked(spell(kappa)), kappa.value)
+        return _shaded(_stacked(format_estimate(kappa)), kappa.value)
 
     rows = ([names[row], *(cell(row, column) for column in range(len(names) - 1))] for row in range(1, len(names)))
     return tag("div", table(("", *names[:-1]), rows, "With 95% intervals."), class_="matrix")

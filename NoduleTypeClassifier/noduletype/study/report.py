@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..base.output import whole_files, write_text
 from ..errors import InputError
-from ..io.output import whole_files, write_text
 from ..io.tables import write_csv
 from .analysis import Analysis
 from .collect import collect_readers

@@ -8,11 +8,11 @@ import pytest
 from noduletype.analysis.lobes import LOBE_RULE, Side
 from noduletype.analysis.location import Location, location_in_lobe_map, location_in_lungs, why_outside
 from noduletype.analysis.lungs import find_lungs
-from noduletype.geometry import apply, as_point
+from noduletype.base.geometry import apply, as_point
 from noduletype.guidelines.facts import Lobe
+from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.phantom import anatomy
-from noduletype.scan import Scan
 from training.lungs.lobe_figures import fit_rule
 from training.lungs.lobe_masks import read_patient
 

@@ -13,9 +13,9 @@ from noduletype.analysis import masks
 from noduletype.analysis.lobes import Side
 from noduletype.analysis.lungs import find_lungs
 from noduletype.analysis.region import Region
-from noduletype.geometry import apply, grid_to_lps
+from noduletype.base.geometry import apply, grid_to_lps
+from noduletype.imaging.scan import Scan
 from noduletype.phantom import anatomy
-from noduletype.scan import Scan
 from training.lungs.lung_figures import score
 from training.lungs.variants import VARIANTS, Chest
 

@@ -14,7 +14,7 @@ def phantom_file(phantom, tmp_path_factory):
 @pytest.fixture
 def command(analyzer, monkeypatch, capsys):
     """Run `nodule-type` with the network that is already loaded. Gives the exit status, output and errors."""
-    monkeypatch.setattr("noduletype.analyzer.Analyzer", lambda weights=None, device=None: analyzer)
+    monkeypatch.setattr("noduletype.analysis.analyzer.Analyzer", lambda weights=None, device=None: analyzer)
 
     def command(*words):
         status = main(list(map(str, words)))

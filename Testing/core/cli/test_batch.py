@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from noduletype import Finding, InputError, Scan, batch
+from noduletype import Finding, InputError, Scan
+from noduletype.base.geometry import ViewSpec
+from noduletype.batch import run as batch
 from noduletype.cli import main
 from noduletype.finding import Size, Suspicion
-from noduletype.geometry import ViewSpec
 from noduletype.io.images import write_scan
 from noduletype.io.nodule_list import read_nodule_list
 from noduletype.nodule_type import TYPES
@@ -196,7 +197,7 @@ def test_a_journal_that_cannot_be_used_is_started_again(run, model, tmp_path, or
         run(rows_at(0, 1), status=130)
         journal.write_bytes(journal.read_bytes()[:5000])
     else:  # two nodules of the phantom, written by that release. Never regenerate it.
-        journal.write_bytes(Path(__file__).with_name("journal-0.2.0.resume").read_bytes())
+        journal.write_bytes((Path(__file__).parents[2] / "frozen" / "journal-0.2.0.resume").read_bytes())
     model.stop_after, model.points = None, []
     assert run(rows_at(0, 1)) == expected
     assert len(model.points) == 2

@@ -18,11 +18,11 @@ from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
 from noduletype import InputError, read_scan
-from noduletype.geometry import apply
+from noduletype.base.geometry import apply
+from noduletype.imaging.source import ScanSource, source_from_headers
 from noduletype.io.dicom import check_image_kind, files, pixels
 from noduletype.io.images import write_scan
 from noduletype.io.patient import age_and_sex
-from noduletype.source import ScanSource, source_from_headers
 
 SLICES = 10
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noduletype import InputError, Scan, read_scan
-from noduletype.geometry import apply, rotation_about
+from noduletype.base.geometry import apply, rotation_about
 from noduletype.io.formats import itk_name
 from noduletype.io.images import checked_reader, write_scan
 

@@ -1,4 +1,4 @@
-"""Released weights answer as they did in release 0.2.0, which wrote pinned-answers.json and weights-version-2.npz.
+"""Released weights answer as they did in release 0.2.0, which wrote pinned-answers.json and weights-0.2.0.npz.
 
 A failure here means that users' answers have changed. Only new bundled weights are a reason to replace the bundled
 weights' entries. The entries of the frozen weights files are never replaced.
@@ -36,8 +36,8 @@ def test_the_answers_of_the_bundled_weights_on_real_nodules(analyzer, shared):
         assert answers[name] == pytest.approx(PINNED["real"][name], rel=0.1, abs=0.03), name
 
 
-@pytest.mark.parametrize("file", ["weights-version-1.npz", "weights-version-2.npz"])
+@pytest.mark.parametrize("file", ["weights-0.1.0.npz", "weights-0.2.0.npz"])
 def test_the_answers_of_weights_in_a_released_format(clicks, file):
-    analyzer = Analyzer(HERE / file, "cpu")
+    analyzer = Analyzer(HERE.parents[1] / "frozen" / file, "cpu")
     for name, pinned in PINNED[file].items():
         assert answer_of(analyzer.analyze(*clicks[name])) == nearly(pinned), name

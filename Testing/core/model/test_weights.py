@@ -95,7 +95,7 @@ def test_arrays_cross_without_the_numpy_bridge():
 
 
 def test_weights_and_features_are_read_without_torch():
-    code = "import sys, noduletype.examination, noduletype.model.weights; assert 'torch' not in sys.modules"
+    code = "import sys, noduletype.analysis.examination, noduletype.model.weights; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

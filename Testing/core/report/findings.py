@@ -1,7 +1,7 @@
 """Findings made by hand, so that the reports are tested apart from any weights."""
 
+from noduletype.base.geometry import ViewSpec
 from noduletype.finding import Finding, Size, Suspicion
-from noduletype.geometry import ViewSpec
 from noduletype.nodule_type import TYPES, NoduleType
 
 SCORE_NAME = "Radiologist suspicion score"

@@ -9,9 +9,9 @@ from PIL import Image
 
 from core.report.findings import SCORE_NAME, finding, size
 from noduletype import InputError, NoduleType, Scan
+from noduletype.base.page import figure, page, table, tag
 from noduletype.guidelines import parse_values
 from noduletype.report import Review, report_html, report_text
-from noduletype.report.page import figure, page, table, tag
 
 PATIENT = {
     "setting": "screening",

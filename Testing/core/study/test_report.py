@@ -22,6 +22,8 @@ from noduletype.study.terms import Label, Mode
 from study_benchmark import study_times
 from study_samples import PATIENT_NAME, make_study, read_rows
 
+FROZEN = Path(__file__).resolve().parents[2] / "frozen"
+
 
 def reference(study, case_id):
     return next(case.references["reference"] for case in study.cases if case.id == case_id)
@@ -210,8 +212,8 @@ def test_the_benchmark_runs():
     assert min(study_times(cases=60, readers=2)) > 0
 
 
-def test_a_half_read_study_of_format_version_1_can_be_finished_and_reported(tmp_path, clock):
-    shutil.unpack_archive(Path(__file__).with_name("study-version-1.zip"), tmp_path)
+def test_a_half_read_study_of_release_0_1_0_can_be_finished_and_reported(tmp_path, clock):
+    shutil.unpack_archive(FROZEN / "study-0.1.0.zip", tmp_path)
     clock.answer(Reading(Pack.load(tmp_path / "pack"), "Reader 1"), Label.CALCIFIED)
     _, page = write_report(Study.load(tmp_path / "study"), [tmp_path / "pack"])
     columns = ("case", "label", "confidence", "comment", "reference", "model_p_part_solid")
@@ -219,6 +221,23 @@ def test_a_half_read_study_of_format_version_1_can_be_finished_and_reported(tmp_
         ("C0002", "solid", "4", "Félix 肺", "solid", "0.6125"),
         ("C0001", "not a nodule", "", "", "solid", "0.6125"),
         ("C0003", "calcified", "", "", "non-solid", "0.6125"),
+    ]
+
+
+def test_a_half_read_sequential_study_of_release_0_2_0_goes_on_in_the_middle_of_a_case(tmp_path, clock):
+    shutil.unpack_archive(FROZEN / "study-0.2.0.zip", tmp_path)
+    reading = Reading(Pack.load(tmp_path / "pack"), "Reader 1")
+    assert (reading.case.id, reading.awaits_revision) == ("C0001", True)
+    for label in (Label.SOLID, Label.CALCIFIED, Label.CALCIFIED):
+        clock.answer(reading, label)
+    _, page = write_report(Study.load(tmp_path / "study"), [tmp_path / "pack"])
+    assert [(row["case"], row["label"], row["comment"]) for row in read_rows(page.with_name("answers.csv"))] == [
+        ("C0002", "solid", "Félix 肺"),
+        ("C0002", "part-solid", ""),
+        ("C0001", "non-solid", ""),
+        ("C0001", "solid", ""),
+        ("C0003", "calcified", ""),
+        ("C0003", "calcified", ""),
     ]
 
 

@@ -7,25 +7,43 @@ from PySide6 import QtCore, QtWidgets
 from harness import mrml
 from harness.standins import stand_in
 from harness.standins.modules import qSlicerLoadableModule, qSlicerModuleManager, qSlicerModuleSelectorToolBar
+from harness.standins.segment_editor import SegmentEditorModule
 from harness.standins.storage import ctkDICOMDatabase, qSlicerCoreIOManager
 from harness.standins.views import qSlicerLayoutManager
 
-PANEL_WIDTH = 400
-MODULES_WITHOUT_LOGIC = ("Welcome", "Data", "DICOM", "SampleData", "SegmentEditor")
+PANEL_WIDTH = 380
+MODULES_WITHOUT_LOGIC = ("Welcome", "Data", "DICOM", "SampleData")
+
+
+class ModulePanelArea(QtWidgets.QScrollArea):
+    """Like Slicer's, it never scrolls sideways: it grows to fit what it holds, and the views give way."""
+
+    def __init__(self):
+        super().__init__(widgetResizable=True, frameShape=QtWidgets.QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(PANEL_WIDTH)
+
+    def sizeHint(self):
+        return QtCore.QSize(self.minimumWidth(), 600)
+
+    def event(self, event):
+        if event.type() == QtCore.QEvent.Type.LayoutRequest and (content := self.widget()):
+            needed = content.minimumSizeHint().width() + self.verticalScrollBar().sizeHint().width()
+            self.setMinimumWidth(max(PANEL_WIDTH, needed))
+        return super().event(event)
 
 
 @stand_in
 class qSlicerMainWindow(QtWidgets.QMainWindow):
     def __init__(self, modules, layouts):
         super().__init__()
-        self._panel = QtWidgets.QScrollArea(widgetResizable=True, frameShape=QtWidgets.QFrame.Shape.NoFrame)
-        self._panel.setFixedWidth(PANEL_WIDTH)
+        self._panel = ModulePanelArea()
+        self._dock = QtWidgets.QDockWidget(objectName="PanelDockWidget")
+        self._dock.setTitleBarWidget(QtWidgets.QWidget())
+        self._dock.setWidget(self._panel)
+        self.addDockWidget(QtCore.Qt.DockWidgetArea.LeftDockWidgetArea, self._dock)
         self._selector = qSlicerModuleSelectorToolBar(modules, self._panel)
-        self.setCentralWidget(QtWidgets.QWidget())
-        row = QtWidgets.QHBoxLayout(self.centralWidget())
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self._panel)
-        row.addWidget(layouts.viewport(), 1)
+        self.setCentralWidget(layouts.viewport())
         self.statusBar().setSizeGripEnabled(False)
 
     def moduleSelector(self):
@@ -53,6 +71,7 @@ class qSlicerApplication(QtWidgets.QApplication):
         self._io, self._dicom, self._modules = qSlicerCoreIOManager(), ctkDICOMDatabase(), qSlicerModuleManager()
         for name, logic in {**logics, **dict.fromkeys(MODULES_WITHOUT_LOGIC)}.items():
             self._modules._load(qSlicerLoadableModule(name, logic))
+        self._modules._load(SegmentEditorModule("SegmentEditor"))
         self._layouts = qSlicerLayoutManager(self._logic)
         self._window = qSlicerMainWindow(self._modules, self._layouts)
 

@@ -117,8 +117,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def setCurrentNodeID(self, nodeID):
         index = self._combo.findData(nodeID or "")
+        isAnotherNode = bool(nodeID) and index not in (-1, self._combo.currentIndex())
         self._combo.setCurrentIndex(0 if index < 0 and self.noneEnabled else index)
         self._announce()
+        if isAnotherNode:  # the real one chooses a node by sending itself an Enter key, as a user would
+            self._activated.emit(self.currentNode())
 
     def setCurrentNodeIndex(self, index):
         self.setCurrentNode(self.nodeFromIndex(index))

@@ -7,10 +7,17 @@ import pydicom
 import slicer
 import vtk
 from PySide6 import QtCore
+from vtk.util.numpy_support import numpy_to_vtk
 
 from harness.standins import stand_in
 
-FILE_TYPES = {".mrb": "SceneFile", ".json": "MarkupsFile", ".fcsv": "MarkupsFile", ".csv": "TableFile"}
+FILE_TYPES = {
+    ".mrb": "SceneFile",
+    ".mrml": "SceneFile",
+    ".json": "MarkupsFile",
+    ".fcsv": "MarkupsFile",
+    ".csv": "TableFile",
+}
 LABEL_MAP, SINGLE_FILE = 1, 4  # vtkSlicerVolumesLogic's loading options
 
 
@@ -32,6 +39,9 @@ class qSlicerCoreIOManager(QtCore.QObject):
         path = properties["fileName"]
         if not Path(path).exists():
             return False
+        if fileType == "SceneFile" and Path(path).suffix == ".mrml":
+            slicer.mrmlScene.SetURL(path)
+            return bool(slicer.mrmlScene.Import(messages))
         if fileType == "SceneFile":
             return slicer.mrmlScene.ReadFromMRB(path, bool(properties.get("clear")), messages)
         name = slicer.mrmlScene.GetUniqueNameByString(properties.get("name") or Path(path).name.split(".")[0])
@@ -53,6 +63,21 @@ class qSlicerCoreIOManager(QtCore.QObject):
         return bool(node.GetStorageNode().WriteData(node))
 
 
+def save_as_mrml(path, untick):
+    """Save as the Save dialog does by default: a file for each node, named after it, beside the scene's own."""
+    scene = slicer.mrmlScene
+    scene.SetRootDirectory(str(path.parent))
+    for node in slicer.util.getNodesByClass("vtkMRMLStorableNode"):
+        is_listed = node.GetSaveWithScene() and not node.GetHideFromEditors() and node.AddDefaultStorageNode()
+        if is_listed and (storage := node.GetStorageNode()):
+            name = f"{node.GetName().replace(':', '')}.{storage.GetDefaultWriteFileExtension()}"
+            storage.SetFileName(str(path.parent / name))
+            if not any(words in name for words in untick):
+                assert storage.WriteData(node)
+    scene.SetURL(str(path))
+    assert scene.Commit()
+
+
 def _read_volume(path, name, properties):
     options = LABEL_MAP * bool(properties.get("labelmap")) + SINGLE_FILE * bool(properties.get("singleFile"))
     node = _logic("Volumes").AddArchetypeVolume(path, name, options)
@@ -62,7 +87,7 @@ def _read_volume(path, name, properties):
 
 
 def read_series(paths, database):
-    """Unlike Add Data, the DICOM module sorts the files by position and notes their UIDs on the volume."""
+    """Unlike Add Data, the DICOM module sorts the files, notes their UIDs on the volume and corrects its geometry."""
     headers = sorted((pydicom.dcmread(path, stop_before_pixels=True) for path in paths), key=_height)
     files = vtk.vtkStringArray()
     for header in headers:
@@ -70,8 +95,30 @@ def read_series(paths, database):
         database._files[header.SOPInstanceUID] = str(header.filename)
     node = _logic("Volumes").AddArchetypeScalarVolume(files.GetValue(0), "2: CT", 0, files)
     node.SetAttribute("DICOM.instanceUIDs", " ".join(header.SOPInstanceUID for header in headers))
+    _regularize(node, headers)
     _show(node)
     return node
+
+
+def _regularize(volume, headers):
+    """Put an irregular series under a grid transform that moves the corners of each slice to their true place."""
+    matrix = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(matrix)
+    stored_ras = np.array([matrix.MultiplyPoint((0, 0, k, 1))[:3] for k in range(len(headers))])
+    shifts_ras = np.array([header.ImagePositionPatient for header in headers], float) * (-1, -1, 1) - stored_ras
+    if np.abs(shifts_ras).max() <= 1e-3:
+        return
+    field, grid = vtk.vtkImageData(), slicer.vtkOrientedGridTransform()
+    field.SetOrigin(volume.GetOrigin())
+    field.SetDimensions(2, 2, len(headers))
+    field.SetSpacing(np.multiply(volume.GetSpacing(), (*volume.GetImageData().GetDimensions()[:2], 1)))
+    field.GetPointData().SetScalars(numpy_to_vtk(np.repeat(shifts_ras, 4, axis=0), deep=True))
+    volume.GetIJKToRASDirectionMatrix(matrix)
+    grid.SetGridDirectionMatrix(matrix)
+    grid.SetDisplacementGridData(field)
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLGridTransformNode", "acquisition transform")
+    transform.SetAndObserveTransformToParent(grid)
+    volume.SetAndObserveTransformNodeID(transform.GetID())
 
 
 def _height(header):

@@ -16,6 +16,7 @@ VIEWS = {"Red": ("Axial", "#f34a33"), "Green": ("Coronal", "#6eb04b"), "Yellow":
 DISPLAYABLE_MANAGERS = (
     "vtkMRMLCrosshairDisplayableManager",
     "vtkMRMLMarkupsDisplayableManager",
+    "vtkMRMLModelSliceDisplayableManager",
     "vtkMRMLSegmentationsDisplayableManager2D",
     "vtkMRMLRulerDisplayableManager",
 )
@@ -47,7 +48,7 @@ class qMRMLSliceView(QtWidgets.QWidget):
         self._style.SetDisplayableManagers(self._managers)
         self._style.SetInteractor(self._interactor)
         self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.WheelFocus)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # so neither hovering nor the wheel brings the keys back
 
     def _addImageActor(self):
         mapper, actor = vtk.vtkImageMapper(), vtk.vtkActor2D()
@@ -71,6 +72,9 @@ class qMRMLSliceView(QtWidgets.QWidget):
 
     def mrmlSliceNode(self):
         return self._logic.GetSliceNode()
+
+    def VTKWidget(self):
+        return self
 
     def cornerAnnotation(self):
         return self._annotation

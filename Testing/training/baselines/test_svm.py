@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from noduletype import InputError, Scan
-from noduletype.geometry import grid_to_lps
+from noduletype.base.geometry import grid_to_lps
 from training.baselines.svm import METHODS, KMeansFeatures, SvmBaseline
 
 CENTER = (25.0, 25.0, 25.0)

@@ -10,7 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 from noduletype import InputError
-from noduletype.geometry import grid_to_lps
+from noduletype.base.geometry import grid_to_lps
 from training.data import lidc
 from training.data.lidc.database import Annotation, Contour
 from training.data.lidc.labels import on_fissure, read_diagnoses, type_of

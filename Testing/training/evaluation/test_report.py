@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from noduletype import Scan
-from noduletype.geometry import grid_to_lps
+from noduletype.base.geometry import grid_to_lps
 from noduletype.io.images import write_scan
 from noduletype.io.tables import write_csv
 from noduletype.nodule_type import TYPES

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from noduletype.geometry import grid_to_lps
-from noduletype.locate import cut_crop
+from noduletype.analysis.locate import cut_crop
+from noduletype.base.geometry import grid_to_lps
+from noduletype.imaging.scan import Cube, Scan
+from noduletype.imaging.views import cut_close_ups, cut_triplets
 from noduletype.model.networks.tensors import to_numpy, to_torch
-from noduletype.scan import Cube, Scan
-from noduletype.views import cut_close_ups, cut_triplets
 from training.data.simulate import CONDITIONS, low_dose, sharp_kernel, thick_slices
 from training.networks.sampling import random_rotation, sample_close_up, sample_crop, sample_triplet
 from training.networks.specification import new_specification, published_views

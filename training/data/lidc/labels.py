@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from noduletype.geometry import Point
+from noduletype.base.geometry import Point
 from noduletype.io.coordinates import point_of
 from noduletype.io.tables import TableRow, read_table
 from noduletype.model.type_rule import type_from_ratings

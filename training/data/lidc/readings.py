@@ -11,9 +11,9 @@ from matplotlib.path import Path as Polygon
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from noduletype.axes import axes_along, axis_length
+from noduletype.base.geometry import apply, grid_to_lps
 from noduletype.errors import InputError
-from noduletype.geometry import apply, grid_to_lps
+from noduletype.imaging.axes import axes_along, axis_length
 
 from .database import Annotation
 

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydicom
 
-from noduletype.cli.progress import Progress
+from noduletype.base.geometry import as_point
+from noduletype.base.output import whole_folder, write_text
+from noduletype.base.progress import Progress
 from noduletype.errors import InputError
-from noduletype.geometry import as_point
+from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan, write_scan
-from noduletype.io.output import whole_folder, write_text
 from noduletype.io.tables import write_csv
-from noduletype.scan import Scan
 
 from ..contrast import UNENHANCED_MAX_HU, blood_pool_hu
 from ..example import CUBE_HALF_MM

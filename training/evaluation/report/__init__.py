@@ -21,7 +21,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from noduletype.io.output import check_output, whole_files, write_text
+    from noduletype.base.output import check_output, whole_files, write_text
 
     from .figures import compute, to_json
     from .headline import headline

@@ -6,8 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from noduletype.statistics import RESAMPLES
-from noduletype.study.agreement import rounded
+from noduletype.base.statistics import RESAMPLES, rounded
 
 from .cohort import cohort
 from .measures import Figures, Share

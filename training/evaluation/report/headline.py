@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from noduletype.study.agreement import spell
+from noduletype.base.statistics import format_estimate
 
 from ...run_folder import OFF_CENTRE
 from .figures import reader_agreement
@@ -16,31 +16,36 @@ def headline(figures: Figures) -> Iterator[tuple[str, str]]:
     """Yield each headline figure's label and value. A part that was not measured is left out."""
     types = figures["types"]
     yield "Method", f"{figures['method']}, out of fold on {types['count']:,} nodules; 95% intervals in brackets"
-    yield "Accuracy", spell(types["accuracy"], ".3f")
-    yield 'Accuracy with "no nodule" as wrong', spell(types["right_with_no_nodule_as_wrong"].estimate, ".3f")
+    yield "Accuracy", format_estimate(types["accuracy"], ".3f")
+    yield 'Accuracy with "no nodule" as wrong', format_estimate(types["right_with_no_nodule_as_wrong"].estimate, ".3f")
     remark = "; perifissural is model-labelled" if figures["perifissural_is_model_labelled"] else ""
-    yield "Macro F1", spell(types["mean_f"], ".3f") + remark
-    yield "Macro F1 with perifissural as solid", spell(types["five_types"]["mean_f"], ".3f")
+    yield "Macro F1", format_estimate(types["mean_f"], ".3f") + remark
+    yield "Macro F1 with perifissural as solid", format_estimate(types["five_types"]["mean_f"], ".3f")
     if agreement := reader_agreement(figures):
         model, reader = (
-            spell(each["kappa"], ".3f") for each in (agreement["methods"][figures["method"]], agreement["reader"])
+            format_estimate(each["kappa"], ".3f")
+            for each in (agreement["methods"][figures["method"]], agreement["reader"])
         )
         yield "Kappa against the other readers", f"{model}; one reader {reader}"
-    yield "Calibration error", spell(types["calibration"]["error"], ".3f")
+    yield "Calibration error", format_estimate(types["calibration"]["error"], ".3f")
     if types["costly_error"]:
         yield "Suspicious called calcified or perifissural", format_share(types["costly_error"]["called_benign_type"])
     yield "Part-solid called non-solid", format_share(types["part_solid_called_non_solid"])
     yield from _clicks(figures)
     if size := figures["size"]:
-        yield "Dice", f"{spell(size['dice'], '.3f')}; {size['failed_outlines']} outlines failed"
-        yield "Long axis error in mm, mean", spell(size["long_error_mm"])
-        yield "Volume error, median", spell(size["median_volume_error"], ".1%")
+        yield "Dice", f"{format_estimate(size['dice'], '.3f')}; {size['failed_outlines']} outlines failed"
+        yield "Long axis error in mm, mean", format_estimate(size["long_error_mm"])
+        yield "Volume error, median", format_estimate(size["median_volume_error"], ".1%")
     if figures["score"]:
         yield from _score(figures["score"])
 
 
 def format_share(share: Share) -> str:
-    return f"{share.hits:,} of {share.total:,}, {spell(share.estimate, '.1%')}" if share.total else "none to count"
+    return (
+        f"{share.hits:,} of {share.total:,}, {format_estimate(share.estimate, '.1%')}"
+        if share.total
+        else "none to count"
+    )
 
 
 def _clicks(figures: Figures) -> Iterator[tuple[str, str]]:
@@ -56,7 +61,7 @@ def _score(score: Figures) -> Iterator[tuple[str, str]]:
     for what, ranking in ((against, score["labelled"]), ("diagnosis", score["diagnosed"])):
         for name, curve in ranking["rankings"].items() if ranking else ():
             label = f"AUC for {what}, {ranking['count']} nodules" if name == SCORE else f"  {name} alone"
-            yield label, spell(curve["auc"], ".3f")
+            yield label, format_estimate(curve["auc"], ".3f")
     if rule_out := score["rule_out"]:
         yield "Rule-out clears, of the negatives", format_share(rule_out["negatives_ruled_out"])
         yield "Rule-out misses, of the positives", format_share(rule_out["positives_missed"])

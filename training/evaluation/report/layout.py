@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from noduletype.base.page import Html, figure, join, page, pairs, section, tag
+from noduletype.imaging.pictures import TYPE_COLORS, data_uri
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.pictures import TYPE_COLORS, data_uri
-from noduletype.report.page import Html, figure, join, page, pairs, section, tag
 
 from ...data.lidc import CREDIT
 from . import charts, plates, tables

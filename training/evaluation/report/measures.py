@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from noduletype.statistics import Estimate
+from noduletype.base.statistics import Estimate
 
 from .reference import Reference
 

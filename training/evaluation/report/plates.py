@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from sklearn.manifold import TSNE
 
-from noduletype.geometry import ViewSpec, plane_axes
+from noduletype.base.geometry import ViewSpec, plane_axes
+from noduletype.imaging.pictures import TYPE_COLORS, mosaic, tile
+from noduletype.imaging.scan import Cube
+from noduletype.imaging.views import cut_planes, cut_triplets
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.pictures import TYPE_COLORS, mosaic, tile
-from noduletype.scan import Cube
-from noduletype.views import cut_planes, cut_triplets
 
 from ...data.example import Example
 from ...data.splits import CROSS_VALIDATION

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from noduletype.base.statistics import Bootstrap
 from noduletype.guidelines import INPUTS
+from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.scan import Scan
-from noduletype.statistics import Bootstrap
 
 from ...data.contrast import blood_pool_hu, contrast_band
 from ...data.dataset import load_examples

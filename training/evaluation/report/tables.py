@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
+from noduletype.base.page import Html, join, table, tag
+from noduletype.base.statistics import Estimate, format_estimate
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.report.page import Html, join, table, tag
-from noduletype.statistics import Estimate
-from noduletype.study.agreement import spell
 
 from .cohort import ALL_SITES
 from .measures import Figures, Share
@@ -100,7 +99,11 @@ def conditions_table(figures: Figures) -> Html:
 
 
 def shares_table(what: str, shares: Iterable[tuple[str, Share]]) -> Html:
-    rows = ((label, share.hits, share.total, spell(share.estimate, ".1%")) for label, share in shares if share.total)
+    rows = (
+        (label, share.hits, share.total, format_estimate(share.estimate, ".1%"))
+        for label, share in shares
+        if share.total
+    )
     return table((what, "Count", "Of", "Share"), rows)
 
 
@@ -113,7 +116,11 @@ def size_table(size: Figures) -> Html:
         ("median_volume_error", "Volume, median error", ".1%"),
     )
     rows = (
-        (label, spell(size[key], form), spell(size["reader"][key], form) if key in size["reader"] else "–")
+        (
+            label,
+            format_estimate(size[key], form),
+            format_estimate(size["reader"][key], form) if key in size["reader"] else "–",
+        )
         for key, label, form in measures
     )
     failed = f"{size['failed_outlines']} of {size['count']:,} outlines failed. They count as Dice 0 and have no size."
@@ -122,7 +129,11 @@ def size_table(size: Figures) -> Html:
 
 def auc_table(ranking: Figures, positive: str) -> Html:
     rows = (
-        (name, spell(curve["auc"], ".3f"), spell(curve["score_lead"], "+.3f") if curve["score_lead"] else None)
+        (
+            name,
+            format_estimate(curve["auc"], ".3f"),
+            format_estimate(curve["score_lead"], "+.3f") if curve["score_lead"] else None,
+        )
         for name, curve in ranking["rankings"].items()
     )
     caption = f"{ranking['count']:,} nodules, {ranking['positive']:,} of them {positive}."
@@ -165,7 +176,7 @@ def _scores(scores: Figures, kinds: Sequence[NoduleType]) -> list[Html]:
 
 def _cell(estimate: Estimate, form: str = ".2f") -> Html:
     """Format an estimate for a wide table, with its interval on a second line."""
-    value, *interval = spell(estimate, form).split(" ", 1)
+    value, *interval = format_estimate(estimate, form).split(" ", 1)
     return join(value, " " if interval else "", (tag("small", text) for text in interval))
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from noduletype import statistics
+from noduletype.base import statistics
+from noduletype.base.statistics import Bootstrap, Estimate
 from noduletype.nodule_type import TYPES, NoduleType
-from noduletype.statistics import Bootstrap, Estimate
 
 from ...data.clicks import TISSUES
 from ...run_folder import CENTRE, VALIDATION

@@ -9,7 +9,7 @@ from __future__ import annotations
 import warnings
 from pathlib import Path
 
-from ...scan import Scan
+from ...imaging.scan import Scan
 from .files import dicom_files, is_dicom, is_zip
 from .image_kind import check_image_kind
 from .series import choose_series

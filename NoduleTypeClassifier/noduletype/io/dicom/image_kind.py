@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...errors import InputError
-from ...source import header_text
+from ...imaging.source import header_text
 
 # Words of ImageType and its like, from the standard and from the makers. They are matched with only letters kept.
 _NOT_SLICES = {

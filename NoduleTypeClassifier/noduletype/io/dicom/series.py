@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 
 from ...errors import InputError
-from ...source import header_text, source_from_headers
+from ...imaging.source import header_text, source_from_headers
 from ..grid import MIN_SLICES
 from .slices import DicomContents, Slice
 from .stacks import SliceStack, find_stacks, require_whole

@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 from pydicom.tag import Tag
 
-from ...source import SOURCE_KEYWORDS, header_text
+from ...imaging.source import SOURCE_KEYWORDS, header_text
 from .files import DicomFile, files_on_disk, has_dicom_start, is_dicom
 from .image_kind import functional_group, unusable_kind
 from .pixels import PlainPixels, plain_pixels

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...errors import InputError
-from ...source import header_text
+from ...imaging.source import header_text
 from ..grid import MIN_SLICES
 from .slices import DicomContents, SkippedFile, Slice
 

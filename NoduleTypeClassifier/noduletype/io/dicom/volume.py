@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 import pydicom
 
+from ...base.geometry import AIR_HU, MAX_HU
 from ...errors import InputError
-from ...geometry import AIR_HU, MAX_HU
-from ...scan import Scan
-from ...source import header_text, source_from_headers
+from ...imaging.scan import Scan
+from ...imaging.source import header_text, source_from_headers
 from ..clipping import HIGHEST_FLOOR_HU
 from ..grid import check_shape
 from ..patient import age_and_sex

@@ -1,0 +1,50 @@
+"""Runs the model on a scan's waiting nodules: the selected one at once, and the others as a job."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from noduletype.case import Nodule
+from noduletype.errors import InputError
+from noduletype.finding import Finding
+from noduletype.imaging.scan import Scan
+
+from .job import Job
+from .tracker import Tracker
+
+if TYPE_CHECKING:
+    from noduletype.analysis.analyzer import Analyzer
+
+
+def analyzeNow(tracker: Tracker, nodule: Nodule, analyzer: Analyzer) -> None:
+    _take(tracker, nodule, *_answer(analyzer, tracker.scan, nodule))
+
+
+def analyzeInJob(tracker: Tracker, nodules: list[Nodule], analyzer: Analyzer) -> Job:
+    scan = tracker.scan
+
+    def work(job: Job) -> None:
+        for index, nodule in enumerate(nodules):
+            job.report(index, len(nodules))
+            job.deliver(_take, tracker, nodule, *_answer(analyzer, scan, nodule))
+
+    return Job("Analysing points", work)
+
+
+def _answer(analyzer: Analyzer, scan: Scan, nodule: Nodule) -> tuple[Finding | None, str]:
+    """Return the model's finding, or None and the reason."""
+    try:
+        return analyzer.analyze(scan, nodule.place.click_lps), ""
+    except InputError as error:
+        return None, str(error)
+    except Exception as error:  # shown in the nodule's card, or the same point would be tried for ever
+        logging.getLogger(__name__).exception("The analysis failed.")
+        return None, f"The analysis failed. {type(error).__name__}: {error}"
+
+
+def _take(tracker: Tracker, asked: Nodule, finding: Finding | None, problem: str) -> None:
+    """Store an answer, unless the nodule has been moved, deleted or answered since the model was asked."""
+    nodule = tracker.stored.record.nodules.get(asked.id)
+    if nodule and nodule.is_pending and nodule.place is asked.place:
+        tracker.stored.put(nodule.with_finding(finding, problem))

@@ -1,0 +1,44 @@
+"""Runs the organiser's long steps as jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from ..scene.job import Job
+from ..widgets.fields import errorsIn
+from ..widgets.job_bar import JobBar
+from ..widgets.style import Notice
+
+Progress = Callable[[int, int], None]
+
+
+class StudyJobs:
+    def __init__(self, setBusy: Callable[[bool], None]) -> None:
+        """`setBusy` disables the forms while a job runs."""
+        self._setBusy = setBusy
+        self._notice: Notice | None = None
+        self._isFinished = False
+        self.bar = JobBar(self._onEnd)
+
+    def start(self, title: str, work: Callable[[Progress], Any], onDone: Callable[[Any], None], notice: Notice) -> None:
+        """Run `work(progress)` and pass its result to `onDone`. If it fails or is cancelled, the notice says so."""
+
+        def finish(result: Any) -> None:
+            self._isFinished = True
+            onDone(result)
+
+        self._notice, self._isFinished = notice, False
+        self._setBusy(True)
+        self.bar.follow(Job(title, lambda job: work(job.report), finish))
+
+    def _onEnd(self, _job: Job, error: Exception | None) -> None:
+        assert self._notice is not None
+        self._setBusy(False)
+        if error:
+            with errorsIn(self._notice):
+                raise error
+        elif not self._isFinished:
+            self._notice.display(_("Cancelled. Nothing was written."))

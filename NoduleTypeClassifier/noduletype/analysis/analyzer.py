@@ -1,0 +1,116 @@
+"""Analyses the nodule at a point in a scan, and returns its type, size and score as a `Finding`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from ..base.geometry import Point, as_point, grid_to_lps
+from ..finding import Finding, Suspicion
+from ..imaging.gaps import withhold_size_across_gaps
+from ..imaging.scan import Scan
+from ..model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
+from ..model.networks.runner import Runner
+from ..model.weights import BUNDLED, damaged, load_weights, patient_key
+from ..nodule_type import TYPES
+from .cautions import cautions
+from .examination import Examination, examine, require_conventions
+
+_SHOWN_FISSURE_HU = 15.0
+
+
+class Analyzer:
+    """Analyses nodules with one set of weights. They are loaded once, and `analyze` is then quick on any scan.
+
+    `weights` defaults to the bundled ones. `device` is "cpu" or "cuda"; by default, CUDA where it works.
+    """
+
+    def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
+        loaded = load_weights(Path(weights or BUNDLED))
+        require_conventions(loaded)
+        self.runner = Runner(loaded, device)
+        try:
+            self.analyze(_ball_scan(), (0, 0, 0))  # so that the first real click does not pay for setting up kernels
+        except (LookupError, ValueError, ArithmeticError) as error:  # such as a head whose network is missing
+            raise damaged(loaded.path, f"a trial failed with {error!r}") from error
+
+    @property
+    def device_name(self) -> str:
+        return self.runner.device_name
+
+    @property
+    def weights_id(self) -> str:
+        return self.runner.weights.id
+
+    def trained_on(self, patient: str) -> bool:
+        """Return whether this ID was in the `patient` column of the weights' training list."""
+        return patient_key(patient) in self.runner.weights.patients
+
+    def analyze(self, scan: Scan, point_lps: Iterable[float]) -> Finding:
+        """Find the nodule at a point in LPS millimetres, and estimate its type, outline, size and score.
+
+        Where there is no nodule, the finding says so. Raises InputError for a point outside the scan.
+        """
+        click_lps = as_point(point_lps)
+        scan.require_inside(click_lps)
+        finding = self.conclude(scan, click_lps, examine(scan, click_lps, self.runner))
+        return withhold_size_across_gaps(finding, scan.gaps)
+
+    def conclude(self, scan: Scan, click_lps: Point, examination: Examination) -> Finding:
+        """Apply the heads to an examination. This half of `analyze` is separate because training needs both."""
+        weights = self.runner.weights
+        if examination.size:
+            examination = replace(examination, features=weights.heads.with_derived(examination.features))
+        type_head = weights.heads.type if examination.size and weights.heads.type else weights.heads.type_from_triplets
+        rotations = softmax(type_head(examination.features), 1)
+        is_nodule = self._is_nodule(examination)
+        notes = cautions(scan, examination.center_lps, examination.size if is_nodule else None)
+        if not weights.has_densenet:
+            notes.append("These weights only type: they neither outline a nodule nor check that there is one.")
+        elif is_nodule and examination.size is None:
+            notes.append("No outline was found, so there is no size. The type is for the clicked point.")
+        fissure = examination.fissure
+        is_fissure_shown = fissure is not None and fissure.contrast_hu >= _SHOWN_FISSURE_HU
+        return Finding(
+            click_lps=click_lps,
+            center_lps=examination.center_lps,
+            is_nodule=is_nodule,
+            probabilities=dict(zip(TYPES, rotations.mean(0).tolist())),
+            rotation_probabilities=tuple(map(tuple, rotations.tolist())),
+            view_spec=weights.specification.triplets.views,
+            weights_id=weights.id,
+            size=examination.size,
+            suspicion=self._suspicion(examination),
+            fissure_normal_lps=fissure.normal_lps if fissure and is_fissure_shown else None,
+            cautions=tuple(notes),
+            outline=examination.outline,
+        )
+
+    def _is_nodule(self, examination: Examination) -> bool:
+        head = self.runner.weights.heads.presence
+        if head is None:
+            return True
+        if examination.size is None:
+            return bool(examination.features[PRESENCE_AT_CENTER] > 0)
+        return bool(head(examination.features).mean() > 0)
+
+    def _suspicion(self, examination: Examination) -> Suspicion | None:
+        heads = self.runner.weights.heads
+        if heads.suspicion is None or examination.size is None:
+            return None
+        (size_weight,) = heads.suspicion.weights[LOG_LONG]
+        image_logit = float(heads.suspicion(examination.features).mean()) - size_weight * math.log(
+            examination.size.long_mm
+        )
+        return Suspicion(image_logit, size_weight, heads.suspicion_name)
+
+
+def _ball_scan() -> Scan:
+    """Make a small scan of an 8 mm ball in lung, at the origin."""
+    distance_mm = np.linalg.norm(np.indices((21, 21, 21)) - 10, axis=0)
+    return Scan(np.interp(distance_mm, (3, 5), (0, -850)), grid_to_lps((-10, -10, -10), 1.0))

@@ -1,0 +1,13 @@
+"""A patient has scans, a scan has nodules, and a nodule can be the same as one on an earlier scan.
+
+All of it is plain data, which needs neither torch nor Slicer.
+"""
+
+from .facts import ValueSource
+from .nodule import Decision, Nodule, Origin
+from .patient_case import Case
+from .place import Place
+from .review import Review
+from .scan_record import ScanRecord
+
+__all__ = ["Case", "Decision", "Nodule", "Origin", "Place", "Review", "ScanRecord", "ValueSource"]

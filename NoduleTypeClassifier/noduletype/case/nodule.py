@@ -1,0 +1,215 @@
+"""One marked nodule: where it is, what the model found and what the reader changed.
+
+A `Nodule` never changes; each step gives a new one. So whoever displays it can tell by identity what to redraw.
+"""
+
+from __future__ import annotations
+
+import math
+import uuid
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from ..base.geometry import Point, apply, as_point
+from ..finding import Finding, Outline, Size
+from ..imaging.scan import Scan
+from . import outlines
+from .facts import ValueSource
+from .place import Place, is_same_point
+from .review import Review
+
+Axis = tuple[Point, Point]
+AXIS_NAMES = ("long_mm", "short_mm")
+SIZE_NAMES = (*AXIS_NAMES, "solid_mm", "volume_mm3")
+_LEAST_RADIUS_MM = 3.0  # within which a point is on the same nodule, however small that is
+
+
+class Origin(str, Enum):
+    """How a nodule came to be marked."""
+
+    CLICKED = "clicked"  # or given in a list of points
+    FOUND = "found"  # by the search
+    MATCHED = "matched"  # from a nodule on another scan
+
+
+class Decision(str, Enum):
+    """What the reader has made of a mark. Only accepted nodules enter the advice."""
+
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True, eq=False)
+class Nodule:
+    place: Place
+    review: Review
+    id: str = field(default_factory=new_id)
+    origin: Origin = Origin.CLICKED
+    status: Decision = Decision.ACCEPTED
+    earlier_id: str | None = None  # of the same nodule on an earlier scan
+    problem: str = ""  # why the model has no answer here
+    model_outline: Outline = outlines.EMPTY
+    reader_outline: Outline | None = None
+    reader_axes: dict[str, Axis] = field(default_factory=dict)
+    set_aside: Nodule | None = None  # the reader's work on the nodule that this mark used to be on
+
+    @property
+    def name(self) -> str:
+        return self.review.name
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether it still waits for the model."""
+        return self.review.finding is None and not self.problem
+
+    @property
+    def center_lps(self) -> Point:
+        return self.review.finding.center_lps if self.review.finding else self.place.click_lps
+
+    @property
+    def outline(self) -> Outline:
+        """The reader's outline if there is one, or else the model's."""
+        return self.reader_outline or self.model_outline
+
+    @property
+    def is_size_edited(self) -> bool:
+        return self.reader_outline is not None or any(name in self.review.typed for name in SIZE_NAMES)
+
+    @property
+    def was_replaced(self) -> bool:
+        """Whether the reader's work was set aside because the CT changed under the point."""
+        return self.set_aside is not None and is_same_point(self.set_aside.place.click_lps, self.place.click_lps)
+
+    @property
+    def value_sources(self) -> dict[str, ValueSource]:
+        """Who gave each of `review.values`. A size measured on the reader's outline is the reader's."""
+        readers = set(self.review.typed)
+        if self.review.confirmed:
+            readers.add("type")
+        if self.review.outline_size:
+            readers.update(SIZE_NAMES)
+        return {name: ValueSource.READER if name in readers else ValueSource.MODEL for name in self.review.values}
+
+    @property
+    def axes(self) -> dict[str, Axis | None]:
+        """The lines to draw, by the name of their length. A typed length stretches its line about the middle."""
+        size = self.review.size if self.review.is_nodule else None
+        measured = (size.long_axis_lps, size.short_axis_lps) if size else (None, None)
+        axes = {}
+        for name, axis, direction in zip(AXIS_NAMES, measured, np.eye(3)):
+            axes[name] = self.reader_axes.get(name, axis)
+            if name in self.review.typed:
+                ends = np.array(axes[name] or (self.center_lps - direction, self.center_lps + direction))
+                half = (ends[1] - ends[0]) / (math.dist(*ends) or 1) * self.review.typed[name] / 2
+                axes[name] = (as_point(ends.mean(0) - half), as_point(ends.mean(0) + half))
+        return axes
+
+    def reviewed(self, **changes: Any) -> Nodule:
+        """Return the nodule with these fields of its review changed."""
+        return replace(self, review=replace(self.review, **changes))
+
+    def with_finding(self, finding: Finding | None, problem: str = "") -> Nodule:
+        """Return the nodule with another answer from the model, or with none. The reader's work stays."""
+        outline = outlines.cropped(finding.outline) if finding and finding.outline else outlines.EMPTY
+        nodule = self.reviewed(finding=replace(finding, outline=None) if finding else None)
+        return replace(nodule, model_outline=outline, problem=problem)
+
+    def with_value(self, name: str, value: Any) -> Nodule:
+        """Return the nodule with one typed input. None takes it back, and with it a line drawn for it."""
+        typed = {key: item for key, item in {**self.review.typed, name: value}.items() if item is not None}
+        axes = {key: axis for key, axis in self.reader_axes.items() if key in typed}
+        return replace(self.reviewed(typed=typed), reader_axes=axes)
+
+    def with_axis(self, name: str, axis: Axis) -> Nodule:
+        """Return the nodule with a line that the reader drew for one of `AXIS_NAMES`."""
+        return replace(self.with_value(name, math.dist(*axis)), reader_axes={**self.reader_axes, name: axis})
+
+    def with_outline(self, outline: Outline | None, size: Size | None) -> Nodule:
+        """Return the nodule with the reader's outline, or with None the model's. Typed sizes are dropped."""
+        typed = {name: value for name, value in self.review.typed.items() if name not in SIZE_NAMES}
+        return replace(self.reviewed(outline_size=size, typed=typed), reader_outline=outline, reader_axes={})
+
+    def at(self, place: Place, scan: Scan) -> Nodule:
+        """Return the nodule after its point or the scan under it may have changed; itself if neither has.
+
+        The reader's work belongs to the anatomy and never passes to another nodule. On other anatomy the result is
+        a new nodule, with the work set aside until the mark returns.
+        """
+        if is_same_point(self.place.click_lps, place.click_lps):
+            if place.has_voxels_of(self.place):
+                return self if place.has_frame_of(self.place) else replace(self, place=place)
+            if place.is_hardened_from(self.place):
+                return replace(self.with_finding(None), place=place)
+        if self._holds(place, scan):
+            return self._carried_to(place)
+        if self.set_aside and self.set_aside._holds(place, scan):
+            return replace(self.set_aside._carried_to(place).reviewed(name=self.name), set_aside=self._as_set_aside())
+        return Nodule(place, Review(name=self.name), set_aside=self._as_set_aside() or self.set_aside)
+
+    def _holds(self, place: Place, scan: Scan) -> bool:
+        """Tell whether a place lies on this nodule, and the scan still shows the nodule."""
+        point = place.to_scan_frame(place.click_lps)
+        radius_mm = max(self.review.values.get("long_mm", 0) / 2, _LEAST_RADIUS_MM)
+        is_inside = math.dist(self.place.to_scan_frame(self.center_lps), point) <= radius_mm
+        is_at_click = is_same_point(self.place.to_scan_frame(self.place.click_lps), point)
+        return (is_inside or is_at_click) and self.place.is_still_in(scan, place)
+
+    def _carried_to(self, place: Place) -> Nodule:
+        """Return the nodule waiting for the model at a new point. The reader's outline and lines follow the scan."""
+        move = self.place.move_to(place)
+
+        def carried(axis: Axis) -> Axis:
+            start, end = apply(move, np.array(axis))
+            return as_point(start), as_point(end)
+
+        outline, size = self.reader_outline, self.review.outline_size
+        if outline and size:
+            outline = Outline(outline.mask_kji, move @ outline.ijk_to_lps)
+            size = replace(size, long_axis_lps=carried(size.long_axis_lps), short_axis_lps=carried(size.short_axis_lps))
+        axes = {name: carried(axis) for name, axis in self.reader_axes.items()}
+        nodule = self.with_finding(None).reviewed(outline_size=size)
+        return replace(nodule, place=place, reader_outline=outline, reader_axes=axes)
+
+    def _as_set_aside(self) -> Nodule | None:
+        review = self.review
+        is_worked_on = review.chosen_type or review.insisted or review.typed or self.reader_outline or self.earlier_id
+        return replace(self, set_aside=None) if is_worked_on else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "origin": self.origin.value,
+            "status": self.status.value,
+            "earlier_id": self.earlier_id,
+            "place": self.place.to_json(),
+            "review": self.review.to_json(),
+            "problem": self.problem,
+            "model_outline": outlines.to_json(self.model_outline),
+            "reader_outline": self.reader_outline and outlines.to_json(self.reader_outline),
+            "reader_axes": self.reader_axes,
+            "set_aside": self.set_aside and self.set_aside.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Nodule:
+        return cls(
+            id=stored["id"],
+            origin=Origin(stored["origin"]),
+            status=Decision(stored["status"]),
+            earlier_id=stored["earlier_id"],
+            place=Place.from_json(stored["place"]),
+            review=Review.from_json(stored["review"]),
+            problem=stored["problem"],
+            model_outline=outlines.from_json(stored["model_outline"]),
+            reader_outline=stored["reader_outline"] and outlines.from_json(stored["reader_outline"]),
+            reader_axes={name: (as_point(ends[0]), as_point(ends[1])) for name, ends in stored["reader_axes"].items()},
+            set_aside=stored["set_aside"] and cls.from_json(stored["set_aside"]),
+        )

@@ -1,0 +1,187 @@
+"""One nodule as the reader leaves it: the model's finding, and what the reader put in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from ..base.geometry import as_point
+from ..errors import require_known_version
+from ..finding import Finding, Score, Size
+from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
+from ..guidelines.sizes import possible_volumes_mm3
+from ..nodule_type import NoduleType
+
+FORMAT_VERSION = 1
+PLAUSIBLE_FROM = 0.05  # the advice allows for every type to which the model gives this probability
+# An axis that the reader changes by more than both of these contradicts the outline, and so its volume.
+CORRECTION_MM = 1.0
+CORRECTION_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Review:
+    """A finding with the reader's corrections. Change it with `dataclasses.replace`.
+
+    Without a finding, as when torch is absent, all values are typed.
+    """
+
+    finding: Finding | None = None
+    chosen_type: NoduleType | None = None  # the model's type if confirmed, another if overruled
+    insisted: bool = False  # there is a nodule, though the model sees none
+    outline_size: Size | None = None  # of the outline as the reader edited it
+    typed: Mapping[str, Any] = field(default_factory=dict)  # values of the nodule's inputs, edited axes among them
+    name: str = ""
+
+    @classmethod
+    def from_row(cls, finding: Finding | None, row: Mapping[str, object]) -> Review:
+        """Take a nodule's inputs from the cells of a table. A type among them counts as confirmed.
+
+        Raises InputError for a bad value or two that contradict each other.
+        """
+        values = {name: value for name, value in parse_values(row).items() if INPUTS[name].group is not Group.PATIENT}
+        Facts.of(values, confirmed=True)  # unlike two lines in a view, a table's axes never trade places
+        return cls(finding, chosen_type=values.pop("type", None), typed=values)
+
+    @property
+    def is_nodule(self) -> bool:
+        return self.finding is None or self.finding.is_nodule or self.insisted or self.confirmed
+
+    @property
+    def confirmed(self) -> bool:
+        return self.chosen_type is not None
+
+    @property
+    def model_type(self) -> NoduleType | None:
+        """The model's most probable type, if there is a nodule by its account or the reader's."""
+        return self.finding.ranking[0] if self.finding and self.is_nodule else None
+
+    @property
+    def type(self) -> NoduleType | None:
+        return self.chosen_type or self.model_type
+
+    @property
+    def size_withheld(self) -> str:
+        """The reason why no outline of this nodule may be measured, or an empty string."""
+        return self.finding.size_withheld if self.finding else ""
+
+    @property
+    def size(self) -> Size | None:
+        """The measurements of the outline, edited or not. `values` has the sizes that the advice uses."""
+        if self.size_withheld:
+            return None
+        return self.outline_size or (self.finding.size if self.finding and self.is_nodule else None)
+
+    @property
+    def has_own_axes(self) -> bool:
+        """Whether the reader typed or moved an axis, so that the outline no longer gives the size."""
+        return bool(self.typed.get("long_mm") or self.typed.get("short_mm"))
+
+    @property
+    def axes_contradict_outline(self) -> bool:
+        """Whether the reader's axes are so far from the outline's that its volume no longer counts."""
+        if self.size is None:
+            return False
+        for name in ("long_mm", "short_mm"):
+            typed_mm, measured_mm = self.typed.get(name), round(getattr(self.size, name), 1)
+            if typed_mm and round(abs(typed_mm - measured_mm), 6) > max(CORRECTION_MM, CORRECTION_SHARE * measured_mm):
+                return True
+        return False
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The nodule's inputs by name: what the reader typed, and for the rest what was measured."""
+        typed = {name: value for name, value in self.typed.items() if value is not None}
+        values = {**self._measured(), **typed, "type": self.type}
+        _fit_measured_to_typed(values, typed)
+        overruled_spiculated = self.model_type is NoduleType.SPICULATED and self.chosen_type is NoduleType.SOLID
+        if overruled_spiculated and "spiculated" not in self.typed:
+            values["spiculated"] = False
+        return {name: value for name, value in values.items() if value is not None}
+
+    @property
+    def score(self) -> Score:
+        if self.finding is None:
+            return Score(None, reason="The score needs the model.")
+        long_mm = self.size.long_mm if self.size and not self.has_own_axes else self.values.get("long_mm")
+        return self.finding.score(self.type, long_mm)
+
+    def assess(self, patient: Mapping[str, object]) -> Assessment:
+        """Apply the guidelines, given the patient's inputs by name. Raises InputError for bad or conflicting ones."""
+        known = {
+            name: value for name, value in patient.items() if name in INPUTS and INPUTS[name].group is Group.PATIENT
+        }
+        facts = Facts.of({**known, **self.values}, confirmed=self.confirmed)
+        if self.finding:
+            probabilities = self.finding.probabilities
+            plausible = tuple(kind for kind in self.finding.ranking if probabilities[kind] >= PLAUSIBLE_FROM)
+            facts = replace(facts, plausible_types=plausible)
+        if self.size and facts.nodule.long_mm:
+            facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
+        assessment = assess(facts)
+        if facts.nodule.is_measured or not self.size_withheld:
+            return assessment
+        explained = {
+            key: advice.with_caveat(self.size_withheld) if advice.applies else advice
+            for key, advice in assessment.advice.items()
+        }
+        return replace(assessment, advice=explained)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT_VERSION,
+            "finding": self.finding and self.finding.to_json(),
+            "chosen_type": self.chosen_type and self.chosen_type.value,
+            "insisted": self.insisted,
+            "outline_size": self.outline_size and asdict(self.outline_size),
+            "typed": store_values(self.typed),
+            "name": self.name,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Review:
+        require_known_version(stored["version"], FORMAT_VERSION, "These nodules were saved")
+        return cls(
+            finding=stored["finding"] and Finding.from_json(stored["finding"]),
+            chosen_type=stored["chosen_type"] and NoduleType(stored["chosen_type"]),
+            insisted=stored["insisted"],
+            outline_size=stored["outline_size"] and _size_from_json(stored["outline_size"]),
+            typed=parse_values(stored["typed"]),
+            name=stored["name"],
+        )
+
+    def _measured(self) -> dict[str, float]:
+        """Return the outline's sizes to the precision that is shown, so that a reader can check the advice."""
+        if self.size is None:
+            return {}
+        names = ["long_mm", "short_mm"]
+        if self.type is NoduleType.PART_SOLID:
+            names.append("solid_mm")
+        if not self.axes_contradict_outline:
+            names.append("volume_mm3")
+        sizes = {name: round(getattr(self.size, name), 1) for name in names}
+        # A solid part that the threshold did not find is unknown, not absent.
+        return {name: value for name, value in sizes.items() if value > 0}
+
+
+def _fit_measured_to_typed(values: dict[str, Any], typed: Mapping[str, Any]) -> None:
+    """Put the axes in order, and let measured sizes give way to typed ones."""
+    if "long_mm" not in values:
+        return
+    if values.get("short_mm", 0) > values["long_mm"]:
+        if "short_mm" in typed:  # of two lines that a reader draws, the longer is the long axis
+            values["long_mm"], values["short_mm"] = values["short_mm"], values["long_mm"]
+        else:
+            values["short_mm"] = values["long_mm"]
+    if "solid_mm" in values and "solid_mm" not in typed:
+        values["solid_mm"] = min(values["solid_mm"], values["long_mm"])
+    if "volume_mm3" in values and "volume_mm3" not in typed:
+        least_mm3, most_mm3 = possible_volumes_mm3(values["long_mm"], values.get("short_mm"))
+        if not least_mm3 <= values["volume_mm3"] <= most_mm3:  # an outline of scattered specks, say
+            del values["volume_mm3"]
+
+
+def _size_from_json(stored: Mapping[str, Any]) -> Size:
+    axes = {name: tuple(map(as_point, stored[name])) for name in ("long_axis_lps", "short_axis_lps")}
+    return Size(**{**stored, **axes})

@@ -1,0 +1,142 @@
+"""One scan of a case: where it came from, what is known of the patient then, and its nodules. It holds no voxels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from typing import Any
+
+from ..base.geometry import as_point
+from ..errors import InputError
+from ..guidelines import INPUTS, Assessment, parse_values, store_values
+from ..imaging.gaps import SliceGap
+from ..imaging.scan import Scan
+from ..imaging.source import ScanSource
+from .facts import ValueSource, facts_of
+from .nodule import Decision, Nodule, new_id
+from .review import Review
+
+
+@dataclass(eq=False)
+class ScanRecord:
+    id: str = field(default_factory=new_id)
+    source: ScanSource | None = None  # None unless the scan came from DICOM
+    gaps: tuple[SliceGap, ...] = ()  # in the scan's own DICOM coordinates
+    header_facts: dict[str, Any] = field(default_factory=dict)
+    typed_facts: dict[str, Any] = field(default_factory=dict)  # None where the reader has struck out a header's value
+    nodules: dict[str, Nodule] = field(default_factory=dict)  # by ID, in the order of marking
+    _assessments: dict[str, tuple[Nodule, Assessment | None, str]] = field(default_factory=dict, repr=False, init=False)
+
+    @classmethod
+    def of(cls, scan: Scan) -> ScanRecord:
+        """Start the record of a scan, with no nodules."""
+        record = cls()
+        record.take_headers(scan)
+        return record
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The guidelines' inputs about the patient and the scan, by name. The reader's outrank the headers'."""
+        return {name: value for name, value in {**self.header_facts, **self.typed_facts}.items() if value is not None}
+
+    @property
+    def fact_sources(self) -> dict[str, ValueSource]:
+        return {name: ValueSource.READER if name in self.typed_facts else ValueSource.DICOM for name in self.facts}
+
+    @property
+    def accepted(self) -> list[Nodule]:
+        """The nodules that the advice and the reports are about."""
+        return self.with_status(Decision.ACCEPTED)
+
+    @property
+    def reviews(self) -> list[Review]:
+        return [nodule.review for nodule in self.accepted]
+
+    def with_status(self, status: Decision) -> list[Nodule]:
+        return [nodule for nodule in self.nodules.values() if nodule.status is status]
+
+    def take_headers(self, scan: Scan) -> None:
+        """Take the source, the gaps and the facts from a scan's headers. What the reader typed stays."""
+        self.source, self.gaps, self.header_facts = scan.source, scan.gaps, {}
+        for name, value in facts_of(scan).items():
+            with suppress(InputError):  # such as a child's age: it stays unknown, and the scan still opens
+                self.header_facts.update(parse_values({name: value}))
+        for name, value in list(self.typed_facts.items()):
+            self.set_fact(name, value)
+        self._assessments.clear()
+
+    def set_fact(self, name: str, given: object) -> None:
+        """Set one input from text or a value; empty is unknown. Raises InputError for a bad value."""
+        value = INPUTS[name].parse(given)
+        if value == self.header_facts.get(name):
+            self.typed_facts.pop(name, None)
+        else:
+            self.typed_facts[name] = value
+        self._assessments.clear()
+
+    def put(self, nodule: Nodule, in_place_of: str | None = None) -> None:
+        """Add a nodule or replace the one with its ID. With `in_place_of`, it takes that nodule's position instead."""
+        if in_place_of in (None, nodule.id):
+            self.nodules[nodule.id] = nodule
+        else:
+            in_order = [nodule if other.id == in_place_of else other for other in self.nodules.values()]
+            self.nodules = {each.id: each for each in in_order}
+
+    def remove(self, nodule_id: str) -> None:
+        del self.nodules[nodule_id]
+        self._assessments.pop(nodule_id, None)
+
+    def assessment(self, nodule: Nodule) -> Assessment | None:
+        """Return a nodule's risk and advice; None where there is no nodule, or where its values conflict."""
+        return self._assess(nodule)[0]
+
+    def conflict(self, nodule: Nodule) -> str:
+        """Return the reason why a nodule's values cannot be assessed, or an empty string."""
+        return self._assess(nodule)[1]
+
+    def _assess(self, nodule: Nodule) -> tuple[Assessment | None, str]:
+        assessed, assessment, conflict = self._assessments.get(nodule.id, (None, None, ""))
+        if assessed is not nodule:
+            try:
+                assessment, conflict = nodule.review.assess(self.facts) if nodule.review.is_nodule else None, ""
+            except InputError as error:
+                assessment, conflict = None, str(error)
+            self._assessments[nodule.id] = (nodule, assessment, conflict)
+        return assessment, conflict
+
+    def header_to_json(self, *, identify: bool = False) -> dict[str, Any]:
+        """Return all but the nodules. The patient's name and ID are left out unless `identify` is set."""
+        return {
+            "id": self.id,
+            "source": self.source and _source_to_json(self.source, identify),
+            "gaps": [asdict(gap) for gap in self.gaps],
+            "header_facts": store_values(self.header_facts),
+            "typed_facts": {name: INPUTS[name].store(value) for name, value in self.typed_facts.items()},
+        }
+
+    def to_json(self, *, identify: bool = False) -> dict[str, Any]:
+        nodules = [nodule.to_json() for nodule in self.nodules.values()]
+        return {**self.header_to_json(identify=identify), "nodules": nodules}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> ScanRecord:
+        return cls(
+            id=stored["id"],
+            source=stored["source"] and _source_from_json(stored["source"]),
+            gaps=tuple(SliceGap(**{name: as_point(xyz) for name, xyz in gap.items()}) for gap in stored["gaps"]),
+            header_facts=parse_values(stored["header_facts"]),
+            typed_facts={name: INPUTS[name].parse(value) for name, value in stored["typed_facts"].items()},
+            nodules={nodule.id: nodule for nodule in map(Nodule.from_json, stored["nodules"])},
+        )
+
+
+def _source_to_json(source: ScanSource, identify: bool) -> dict[str, Any]:
+    stored = {**asdict(source), "date": source.date and source.date.isoformat()}
+    return stored if identify else {**stored, "patient_name": None, "patient_id": None}
+
+
+def _source_from_json(stored: Mapping[str, Any]) -> ScanSource:
+    per_slice = {name: tuple(stored[name]) for name in ("instance_uids", "instance_numbers")}
+    return ScanSource(**{**stored, **per_slice, "date": stored["date"] and date.fromisoformat(stored["date"])})

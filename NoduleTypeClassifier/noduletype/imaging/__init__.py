@@ -1,0 +1,1 @@
+"""A scan in memory, and what is cut, measured and drawn from it."""

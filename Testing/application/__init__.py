@@ -1,0 +1,1 @@
+"""Runs the scenarios inside an installed Slicer, with its real widgets, views, modules and dialogs."""

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from noduletype.analysis.features.fissure import find_fissure
+from noduletype.imaging.scan import Scan
+from noduletype.model.weights import BUNDLED, load_weights
+from shapes import balls_scan, grid_lps
+
+SPEC = load_weights(BUNDLED).specification.fissure
+SCAN = balls_scan(((0, 0, 0), 6, 20), noise_hu=30)
+POINTS = grid_lps(SCAN.ijk_to_lps, SCAN.hu_kji.shape)
+
+
+def plane_in(extra_hu):
+    return find_fissure(Scan(SCAN.hu_kji + extra_hu, SCAN.ijk_to_lps).cube((0, 0, 0), 25), (0, 0, 0), 3, SPEC)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_faint_plane_is_found_in_any_direction(seed):
+    normal = np.random.default_rng(seed).standard_normal(3)
+    normal /= np.linalg.norm(normal)
+    plane = plane_in(70 * np.exp(-((POINTS @ normal - 2) ** 2)))
+    assert abs(np.dot(plane.normal_lps, normal)) > np.cos(np.radians(6))
+    assert plane.offset_mm * np.dot(plane.normal_lps, normal) == pytest.approx(2, abs=0.7)
+    assert plane.contrast_hu > 25
+
+
+def test_neither_a_vessel_nor_the_chest_wall_is_a_fissure():
+    vessel, wall = np.hypot(POINTS[..., 0], POINTS[..., 1]) < 1.5, POINTS[..., 0] > 3
+    assert plane_in(800 * vessel).contrast_hu < 12
+    assert plane_in(900 * wall).contrast_hu < 12

@@ -1,0 +1,51 @@
+"""The single-key shortcuts: off while a form is filled in, and on wherever else the reader is."""
+
+from scenarios.support import CALCIFIED, SOLID, beside, load_phantom, mark, open_panel, rows, selected, unfold
+
+
+def test_typing_in_the_form_neither_sets_the_type_nor_marks_nor_hides(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    desktop.click(panel.review.advice.fillInButton)
+    desktop.wait(100)
+    for key in "63NHC":
+        desktop.press(key)
+    assert not selected(panel).review.confirmed
+    assert not panel.toolbar.markButton.checked
+    assert not panel.toolbar.hideButton.checked
+
+    desktop.click_at(beside(SOLID, 30))
+    desktop.press("C")
+    assert selected(panel).review.confirmed
+
+
+def test_a_key_after_a_choice_with_the_mouse_does_not_change_that_choice(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    unfold(desktop, panel.review.folds["patient"])
+    desktop.choose(panel.review.patientForm.fields["emphysema"], "Yes")
+    desktop.press("N")
+    assert panel.logic.current.record.facts["emphysema"] is True
+
+
+def test_the_keys_work_with_the_panel_undocked(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    desktop.undock_panel()
+    desktop.click_at(SOLID, "Yellow")
+    desktop.press("N")
+    desktop.click_at(CALCIFIED, "Yellow")
+    desktop.press("C")
+    assert [row[-1] for row in rows(panel)] == ["Confirmed"]
+
+
+def test_no_timer_outlives_the_panel(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    panel.review.advice.fillInButton.click()  # without waiting, so that its timer is still running
+    reloaded = desktop.reload_module().panel.classify
+    desktop.wait(100)
+    assert [row[0] for row in rows(reloaded)] == ["N1"]
