@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from noduletype.io.output import write_bytes
+from noduletype.base.output import write_bytes
 from noduletype.model.detector_weights import BUNDLED_DETECTOR
 
 from ..data.splits import FOLD_COUNT

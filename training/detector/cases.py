@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from noduletype.errors import InputError
+from noduletype.imaging.scan import Scan
 from noduletype.io.coordinates import AXIS_ALIASES, point_of
 from noduletype.io.images import read_scan
 from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from noduletype.io.scan_finder import path_in
 from noduletype.io.tables import TableRow, read_table
 from noduletype.nodule_type import NoduleType
-from noduletype.scan import Scan
 
 from ..data.example import CUBE_HALF_MM
 from ..data.splits import FOLD_COUNT, assign_folds

@@ -11,10 +11,10 @@ from scipy import ndimage
 
 from noduletype.analysis.candidates import CELL_MIDDLE
 from noduletype.analysis.search_grid import SearchGrid
-from noduletype.geometry import rotation_about
+from noduletype.base.geometry import rotation_about
+from noduletype.imaging.reslice import reslice
 from noduletype.model.detector_weights import DetectorInputs
 from noduletype.model.networks.detector import CELL_VOXELS, CROP_VOXELS
-from noduletype.reslice import reslice
 
 from .cases import NODULE, ReferenceMark
 from .synthetic import smooth_noise

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from noduletype.analysis.detection import Detection
+from noduletype.base.statistics import RESAMPLES, estimate
 from noduletype.nodule_type import TYPES
-from noduletype.statistics import RESAMPLES, estimate
 
 from .cases import CubeCase, ScanCase
 from .froc import FALSE_MARK_RATES, Outcome, judge, sensitivities, threshold_at

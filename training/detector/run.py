@@ -11,8 +11,8 @@ from typing import Any
 
 from noduletype.analysis.detection import Detector
 from noduletype.analysis.lungs import find_lungs
+from noduletype.base.output import write_text
 from noduletype.errors import InputError
-from noduletype.io.output import write_text
 from noduletype.model.detector_weights import DetectorWeights, load_detector_weights, save_detector_weights
 from noduletype.model.networks.device import working_device
 from noduletype.model.networks.parameters import parameters_of

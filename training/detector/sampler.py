@@ -13,8 +13,8 @@ from noduletype.analysis.candidates import RunNetwork
 from noduletype.analysis.detection import mass_candidates, nodule_candidates
 from noduletype.analysis.lungs import Lungs, find_lungs
 from noduletype.analysis.search_grid import SearchGrid, search_grid
+from noduletype.base.geometry import apply
 from noduletype.errors import InputError
-from noduletype.geometry import apply
 from noduletype.nodule_type import NoduleType
 
 from .cases import CubeCase, ReferenceMark, ScanCase
