@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,14 +21,14 @@ from .lungs import Lungs
 from .search_grid import SearchGrid, search_grid
 
 MIN_MASS_MM = 24.0  # anything smaller is left to the 1 mm grid
-_MIN_EXTENT_FOR_MASSES_MM = 64
+_MIN_EXTENT_FOR_MASSES_MM = 64  # a smaller crop shows too little around a mass
 _MIN_CANDIDATE_LOGIT = -3.0
-_DOUBTFUL_LOGIT = -0.5
+_DOUBTFUL_LOGIT = -0.5  # below it, only so many candidates get a closer look:
 _MAX_DOUBTFUL_NODULES, _MAX_DOUBTFUL_MASSES = 32, 6
 _MAX_CANDIDATES = 1000
-_BEYOND_LUNGS_MM = 10.0
+_BEYOND_LUNGS_MM = 10.0  # how far from the lungs the edge of a lesion may be
 _MIN_SEPARATION_MM = 5.0
-_SURE_MASS_LOGIT = 0.0
+_SURE_MASS_LOGIT = 1.0
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Detector:
         examined = []
         for done, candidate in enumerate(candidates):
             report(done / len(candidates))
-            examined.append(look_closer(self._networks, grid, candidate))
+            examined.append(_weighed_by_size(look_closer(self._networks, grid, candidate)))
         return examined
 
 
@@ -130,6 +131,11 @@ def one_for_each_lesion(candidates: Sequence[Candidate]) -> list[Candidate]:
         else:
             kept.append(candidate)
     return sorted(kept, key=lambda candidate: -candidate.logit)
+
+
+def _weighed_by_size(candidate: Candidate) -> Candidate:
+    """Raise the odds with size, up to 12 mm: most false marks are specks, and a larger lesion is worse to miss."""
+    return candidate._replace(logit=candidate.logit + 1.5 * math.log(min(candidate.diameter_mm, 12) / 6))
 
 
 def _touching(lungs: Lungs | None, candidates: list[Candidate]) -> list[Candidate]:
