@@ -16,7 +16,7 @@ from .search_grid import SearchGrid
 RunNetwork = Callable[[np.ndarray], "dict[str, np.ndarray]"]
 
 CELL_MIDDLE = (CELL_VOXELS - 1) / 2
-_TILE_VOXELS = (96, 384, 384)
+_TILE_VOXELS = (112, 256, 192)  # the largest, which needs about 400 MB
 _TILE_OVERLAP_VOXELS = 16
 # The axes (k, j, i) that each view mirrors, and whether it then swaps j and i.
 _VIEWS = [(np.array(signs), signs.count(-1) % 2 == 1) for signs in itertools.product((1, -1), repeat=3)]
