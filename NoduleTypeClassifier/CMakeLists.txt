@@ -80,6 +80,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/location.py
   noduletype/analysis/lungs.py
   noduletype/analysis/masks.py
+  noduletype/analysis/merging.py
   noduletype/analysis/region.py
   noduletype/analysis/search_grid.py
   noduletype/base/__init__.py
@@ -161,6 +162,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/io/points.py
   noduletype/io/scan_finder.py
   noduletype/io/tables.py
+  noduletype/location.py
   noduletype/model/__init__.py
   noduletype/model/detector_weights.py
   noduletype/model/feature_names.py

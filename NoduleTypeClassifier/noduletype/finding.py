@@ -10,6 +10,7 @@ import numpy as np
 
 from .base.geometry import Point, ViewSpec, as_point
 from .errors import require_known_version
+from .location import Location
 from .nodule_type import TYPES, NoduleType
 
 FORMAT_VERSION = 1
@@ -35,7 +36,7 @@ class Size:
     short_mm: float
     volume_mm3: float
     mean_hu: float
-    solid_mm: float  # longest axial chord of the largest solid core, 0 without one; reported for part-solid only
+    solid_mm: float  # longest axial chord of the largest solid part, 0 without one; reported for part-solid only
     long_axis_lps: tuple[Point, Point]
     short_axis_lps: tuple[Point, Point]
 
@@ -77,6 +78,10 @@ class Finding:
     cautions: tuple[str, ...] = ()  # sentences on why this answer deserves less trust
     outline: Outline | None = field(default=None, compare=False, repr=False)  # not stored by `to_json`
     size_withheld: str = ""  # a sentence on why the nodule must not be measured in this scan; `size` is then None
+    location: Location | None = None  # None in a crop without whole lungs, and outside the lungs
+    outside_lungs: str = ""  # a sentence on why the point is clearly not in or on a lung; `is_nodule` is then False
+    series_number: int | None = None  # these two are of the DICOM slice nearest to the centre
+    image_number: int | None = None
 
     @property
     def ranking(self) -> list[NoduleType]:
@@ -114,6 +119,7 @@ class Finding:
         """Everything but the outline's voxels, ready for `json.dumps`."""
         data = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "outline"}
         data.update({name: asdict(data[name]) for name in ("view_spec", "size", "suspicion") if data[name]})
+        data["location"] = self.location and self.location.to_json()
         data["probabilities"] = {kind.value: value for kind, value in self.probabilities.items()}
         return {"version": FORMAT_VERSION, **data}
 
@@ -125,7 +131,16 @@ class Finding:
         data["click_lps"], data["center_lps"] = as_point(data["click_lps"]), as_point(data["center_lps"])
         for name, part in (("view_spec", ViewSpec), ("size", Size), ("suspicion", Suspicion)):
             data[name] = part(**data[name]) if data[name] else None
+        data["location"] = Location.from_json(data["location"]) if data.get("location") else None
         return cls(**data)
+
+
+@dataclass(frozen=True)
+class FoundNodule:
+    """One mark of a search. It stands even where `finding.is_nodule` is False: the two networks can disagree."""
+
+    finding: Finding
+    detection: float  # from 0 to 1. It ranks the marks; it is no probability, and not one of cancer
 
 
 def _tuples(value: Any) -> Any:

@@ -10,13 +10,14 @@ import numpy as np
 from scipy import ndimage
 
 from noduletype.analysis.lobe_border import is_beyond_fissure
-from noduletype.analysis.lobes import LOBE_RULE, LobeRule, Side, position_in_lung
+from noduletype.analysis.lobes import LOBE_RULE, LobeRule, position_in_lung
 from noduletype.analysis.location import location_in_lungs
 from noduletype.analysis.lungs import Lungs
 from noduletype.base.geometry import apply, as_point, grid_to_lps
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.io.tables import read_table
+from noduletype.location import Side
 
 from .lobe_masks import LABELS, LobePatient
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from noduletype.analysis.lobes import Fissure, FissurePlane, LobeRule, Side, lobe_probabilities, position_in_lung
-from noduletype.analysis.location import Location, location_in_lungs
+from noduletype.analysis.lobes import Fissure, FissurePlane, LobeRule, lobe_probabilities, position_in_lung
+from noduletype.analysis.location import location_in_lungs
 from noduletype.base.geometry import as_point
-from noduletype.guidelines.facts import Lobe
+from noduletype.location import Lobe, Location, Side
 
 from .lobe_masks import LABELS, LobePatient
 

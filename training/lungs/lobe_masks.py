@@ -11,9 +11,9 @@ from noduletype.analysis.lungs import Lungs, find_lungs
 from noduletype.analysis.masks import between, dilated
 from noduletype.base.geometry import apply
 from noduletype.errors import InputError
-from noduletype.guidelines.facts import Lobe
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_image
+from noduletype.location import Lobe
 
 LABELS = {1: Lobe.RIGHT_UPPER, 2: Lobe.RIGHT_MIDDLE, 3: Lobe.RIGHT_LOWER, 4: Lobe.LEFT_UPPER, 5: Lobe.LEFT_LOWER}
 _WALL_VOXELS = 10

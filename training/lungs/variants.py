@@ -10,10 +10,10 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from noduletype.analysis.coarse import coarse_hu
-from noduletype.analysis.lobes import Side
 from noduletype.analysis.lungs import Lungs
 from noduletype.base.geometry import apply, grid_to_lps
 from noduletype.imaging.scan import Scan
+from noduletype.location import Side
 
 _VOXEL_MM = 2.0
 _TISSUE_HU, _AIR_HU = 35, -1000

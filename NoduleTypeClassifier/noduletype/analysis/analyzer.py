@@ -1,27 +1,34 @@
-"""Analyses the nodule at a point in a scan, and returns its type, size and score as a `Finding`."""
+"""Analyses the nodule at a point in a scan, or every nodule that a search finds there."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import softmax
 
 from ..base.geometry import Point, as_point, grid_to_lps
-from ..finding import Finding, Suspicion
+from ..finding import Finding, FoundNodule, Suspicion
 from ..imaging.gaps import withhold_size_across_gaps
-from ..imaging.scan import Scan
+from ..imaging.scan import LobeMap, Scan
 from ..model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
 from ..model.networks.runner import Runner
 from ..model.weights import BUNDLED, damaged, load_weights, patient_key
 from ..nodule_type import TYPES
 from .cautions import cautions
+from .detection import Detector
 from .examination import Examination, examine, require_conventions
+from .location import with_location
+from .lungs import Lungs, find_lungs
+from .merging import merge_marks
 
 _SHOWN_FISSURE_HU = 15.0
+_SEARCH_PERCENT = 70  # of the progress of `find`; the rest is the analysis of the marks
 
 
 class Analyzer:
@@ -34,6 +41,10 @@ class Analyzer:
         loaded = load_weights(Path(weights or BUNDLED))
         require_conventions(loaded)
         self.runner = Runner(loaded, device)
+        self._device = device
+        self._detector: Detector | None = None
+        self._lungs: WeakKeyDictionary[Scan, Lungs | None] = WeakKeyDictionary()
+        self._detector_lock, self._lungs_lock = threading.Lock(), threading.Lock()
         try:
             self.analyze(_ball_scan(), (0, 0, 0))  # so that the first real click does not pay for setting up kernels
         except (LookupError, ValueError, ArithmeticError) as error:  # such as a head whose network is missing
@@ -47,19 +58,65 @@ class Analyzer:
     def weights_id(self) -> str:
         return self.runner.weights.id
 
+    @property
+    def detector(self) -> Detector:
+        """The bundled detector. It is loaded on first use, so that a click does not wait for it."""
+        with self._detector_lock:
+            if self._detector is None:
+                self._detector = Detector(device=self._device)
+            return self._detector
+
+    @property
+    def detector_id(self) -> str:
+        return self.detector.weights_id
+
     def trained_on(self, patient: str) -> bool:
         """Return whether this ID was in the `patient` column of the weights' training list."""
         return patient_key(patient) in self.runner.weights.patients
 
-    def analyze(self, scan: Scan, point_lps: Iterable[float]) -> Finding:
-        """Find the nodule at a point in LPS millimetres, and estimate its type, outline, size and score.
+    def lungs(self, scan: Scan) -> Lungs | None:
+        """Return a scan's lungs, or None for a crop. They are found once for each Scan object, in any thread."""
+        with self._lungs_lock:
+            if scan not in self._lungs:
+                self._lungs[scan] = find_lungs(scan)
+            return self._lungs[scan]
 
-        Where there is no nodule, the finding says so. Raises InputError for a point outside the scan.
+    def analyze(self, scan: Scan, point_lps: Iterable[float], lobe_map: LobeMap | None = None) -> Finding:
+        """Find the nodule at a point in LPS millimetres, and estimate its type, outline, size, score and lobe.
+
+        Where there is no nodule, the finding says so. Where `lobe_map` has an answer, it outranks the estimated lobe.
+        Raises InputError for a point outside the scan.
         """
         click_lps = as_point(point_lps)
         scan.require_inside(click_lps)
         finding = self.conclude(scan, click_lps, examine(scan, click_lps, self.runner))
+        finding = with_location(finding, scan, self.lungs(scan), lobe_map)
+        series_number, image_number = scan.series_and_image_number(finding.center_lps)
+        finding = replace(finding, series_number=series_number, image_number=image_number)
         return withhold_size_across_gaps(finding, scan.gaps)
+
+    def find(
+        self,
+        scan: Scan,
+        min_detection: float | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+        lobe_map: LobeMap | None = None,
+    ) -> list[FoundNodule]:
+        """Search a scan for nodules and analyse each. Return one mark for each lesion, best detection first.
+
+        `min_detection` is from 0 to 1, and defaults to the detector's own threshold. `progress` is called with the
+        percentage done and 100, and may raise to cancel.
+        """
+        progress(0, 100)
+        marks = self.detector.detect(
+            scan, self.lungs(scan), min_detection, lambda done, total: progress(_SEARCH_PERCENT * done // total, 100)
+        )
+        found = []
+        for done, mark in enumerate(marks):
+            progress(_SEARCH_PERCENT + (100 - _SEARCH_PERCENT) * done // len(marks), 100)
+            found.append(FoundNodule(self.analyze(scan, mark.point_lps, lobe_map), mark.detection))
+        progress(100, 100)
+        return merge_marks(found)
 
     def conclude(self, scan: Scan, click_lps: Point, examination: Examination) -> Finding:
         """Apply the heads to an examination. This half of `analyze` is separate because training needs both."""

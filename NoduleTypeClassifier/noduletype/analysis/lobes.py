@@ -1,4 +1,4 @@
-"""Sides and lobes, and which lobe a point is likely to be in from its position in the lung.
+"""Which lobe a point is likely to be in, from its position in the lung.
 
 The fissures' mean planes were fitted by `python -m training.lungs lobes` to the lobe masks of Tang, Zhang and Xie
 (ISBI 2019) for 46 LIDC-IDRI patients.
@@ -14,27 +14,12 @@ import numpy as np
 from scipy.special import expit
 
 from ..base.geometry import Point
-from ..guidelines.facts import Lobe
+from ..location import Lobe, Side
 from .region import Region
 
 # Log-odds per standard deviation of the lung along x, y and z, and at its centroid. The steeper they are, the less
 # the fissure varies between patients.
 FissurePlane = tuple[float, float, float, float]
-
-
-class Side(str, Enum):
-    """The patient's left or right."""
-
-    LEFT = "left"
-    RIGHT = "right"
-
-    @property
-    def other(self) -> Side:
-        return Side.RIGHT if self is Side.LEFT else Side.LEFT
-
-    @classmethod
-    def of(cls, lobe: Lobe) -> Side:
-        return cls.RIGHT if lobe in (Lobe.RIGHT_UPPER, Lobe.RIGHT_MIDDLE, Lobe.RIGHT_LOWER) else cls.LEFT
 
 
 class Fissure(Enum):

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from ..base.geometry import Point, apply
-from ..guidelines.facts import Lobe
-from ..imaging.scan import Scan
+from ..finding import Finding
+from ..imaging.scan import LobeMap, Scan
+from ..location import Lobe, Location, Side
 from .lobe_border import is_beyond_fissure
-from .lobes import LOBE_RULE, Fissure, LobeRule, Side, lobe_probabilities, position_in_lung
+from .lobes import LOBE_RULE, Fissure, LobeRule, lobe_probabilities, position_in_lung
 from .lungs import Lungs
 from .region import Region
 
@@ -27,29 +27,22 @@ _MAP_SHELL_MM = 3.0
 _MAP_MIN_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Location:
-    """A point's lung, and its lobe if that can be told.
-
-    Otherwise `candidates` has the two likeliest lobes, the likelier first. It is empty for a point far from any
-    aerated lung.
-    """
-
-    side: Side
-    lobe: Lobe | None = None
-    candidates: tuple[Lobe, ...] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "side": self.side.value,
-            "lobe": None if self.lobe is None else self.lobe.value,
-            "candidates": [lobe.value for lobe in self.candidates],
-        }
-
-    @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> Location:
-        lobe = None if fields["lobe"] is None else Lobe(fields["lobe"])
-        return cls(Side(fields["side"]), lobe, tuple(map(Lobe, fields["candidates"])))
+def with_location(finding: Finding, scan: Scan, lungs: Lungs | None, lobe_map: LobeMap | None = None) -> Finding:
+    """Return the finding with its side and lobe, or as no nodule if it is clearly outside the lungs."""
+    if lobe_map is not None:
+        radius_mm = finding.size.long_mm / 2 if finding.size and finding.is_nodule else 0.0
+        mapped = location_in_lobe_map(
+            lobe_map.labels_kji, lobe_map.ijk_to_lps, lobe_map.lobes, finding.center_lps, radius_mm
+        )
+        if mapped:
+            return replace(finding, location=mapped)
+    if lungs is None:
+        return finding
+    # The centre of a mass that grows into the chest wall can lie outside, and the click on it inside.
+    for point_lps in (finding.center_lps, finding.click_lps):
+        if location := location_in_lungs(lungs, point_lps, scan):
+            return replace(finding, location=location)
+    return replace(finding, is_nodule=False, outside_lungs=why_outside(lungs, finding.click_lps) or "")
 
 
 def why_outside(lungs: Lungs, point_lps: Point) -> str | None:

@@ -10,9 +10,9 @@ from scipy import ndimage
 
 from ..base.geometry import Point, apply, grid_to_lps
 from ..imaging.scan import Scan
+from ..location import Side
 from .aeration import VOXEL_MM, AeratedLungs, find_aerated_lungs, parenchyma_per_slice
 from .coarse import coarse_hu
-from .lobes import Side
 from .masks import AXIAL_AXES, between, bounding_box, closed, dilated, eroded, onward
 from .region import Region
 

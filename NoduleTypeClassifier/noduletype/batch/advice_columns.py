@@ -62,9 +62,8 @@ def _advice_cells(
     heavier = _heavier_if_unconfirmed(review, assessment, patient)
     for key, advice in heavier.items():
         cells[key] += f" Without the list's type: {advice.summary}"
-    if heavier:
-        return cells, f"The list's type, {review.type}, counts as confirmed and lightens the advice."
-    return cells, ""
+    lightened = f"The list's type, {review.type}, counts as confirmed and lightens the advice." if heavier else ""
+    return cells, f"{review.lobe_query} {lightened}".strip()
 
 
 def _heavier_if_unconfirmed(review: Review, assessment: Assessment, patient: dict[str, Any]) -> dict[str, Advice]:

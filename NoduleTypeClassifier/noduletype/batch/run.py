@@ -98,10 +98,7 @@ class Batch:
         finding = analyzer.analyze(scan, entry.point_lps)
         row = result_row(entry.id, finding, self._insist)
         if self._risk_inputs:
-            try:
-                cells, remark = advice_cells(entry.row, self._risk_inputs, scan, finding, self._insist)
-            except InputError as error:  # the model's answer does not depend on these columns, and stands
-                cells, remark = {}, f"No advice: {error}"
+            cells, remark = advice_cells(entry.row, self._risk_inputs, scan, finding, self._insist)
             row.update(cells, message=f"{remark} {row['message']}".strip())
         return row
 

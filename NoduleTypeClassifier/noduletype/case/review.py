@@ -11,6 +11,7 @@ from ..errors import require_known_version
 from ..finding import Finding, Score, Size
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
 from ..guidelines.sizes import possible_volumes_mm3
+from ..location import Location, Side
 from ..nodule_type import NoduleType
 
 FORMAT_VERSION = 1
@@ -62,6 +63,21 @@ class Review:
         return self.chosen_type or self.model_type
 
     @property
+    def location(self) -> Location | None:
+        """The side and lobe that the model found. `values` has the lobe that the advice uses."""
+        return self.finding.location if self.finding else None
+
+    @property
+    def lobe_query(self) -> str:
+        """A sentence if the typed lobe is on the other side than the one found, and otherwise an empty string."""
+        typed = self.typed.get("lobe")
+        if typed is None or self.location is None or Side.of(typed) is self.location.side:
+            return ""
+        return (
+            f"Check the side: the {typed.words} was entered, but the point is in the {self.location.side.value} lung."
+        )
+
+    @property
     def size_withheld(self) -> str:
         """The reason why no outline of this nodule may be measured, or an empty string."""
         return self.finding.size_withheld if self.finding else ""
@@ -91,9 +107,10 @@ class Review:
 
     @property
     def values(self) -> dict[str, Any]:
-        """The nodule's inputs by name: what the reader typed, and for the rest what was measured."""
+        """The nodule's inputs by name: what the reader typed, and for the rest what was measured or found."""
         typed = {name: value for name, value in self.typed.items() if value is not None}
-        values = {**self._measured(), **typed, "type": self.type}
+        found_lobe = self.location.lobe if self.location else None
+        values = {**self._measured(), "lobe": found_lobe, **typed, "type": self.type}
         _fit_measured_to_typed(values, typed)
         overruled_spiculated = self.model_type is NoduleType.SPICULATED and self.chosen_type is NoduleType.SOLID
         if overruled_spiculated and "spiculated" not in self.typed:
@@ -117,6 +134,8 @@ class Review:
             probabilities = self.finding.probabilities
             plausible = tuple(kind for kind in self.finding.ranking if probabilities[kind] >= PLAUSIBLE_FROM)
             facts = replace(facts, plausible_types=plausible)
+        if self.location:
+            facts = replace(facts, possible_lobes=self.location.candidates)
         if self.size and facts.nodule.long_mm:
             facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
         assessment = assess(facts)

@@ -4,6 +4,7 @@ facts = Facts.of({"type": "solid", "long_mm": 7, "setting": "screening"}, confir
 print(assess(facts).lead().line)
 """
 
+from ..location import Lobe
 from .advice import Advice, Guideline, Limit, labels
 from .assessment import GUIDELINES, ROW_COLUMNS, Assessment, assess
 from .brock import Risk
@@ -29,6 +30,7 @@ __all__ = [
     "Input",
     "Kind",
     "Limit",
+    "Lobe",
     "NoduleFacts",
     "PatientFacts",
     "PlannedCt",

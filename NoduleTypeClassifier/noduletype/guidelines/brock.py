@@ -7,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..location import Lobe
 from ..nodule_type import NoduleType
 from .advice import labels
 from .appearance import LYMPH_NODE_BELOW, benign_sign, is_mass, looks_like_lymph_node, spiculation
-from .facts import ADULT_AGE, Facts, Lobe, Sex
+from .facts import ADULT_AGE, Facts, Sex
 
 TITLE = "Brock risk of cancer"
 SOURCE = "McWilliams et al., NEJM 2013;369:910, full model with spiculation"
@@ -80,6 +81,8 @@ def brock(facts: Facts) -> Risk:
     """Compute the Brock risk, taking the type at face value."""
     nodule = facts.nodule
     values = {**facts.values, "spiculated": spiculation(nodule)}
+    if nodule.lobe is None and len({lobe in UPPER_LOBES for lobe in facts.possible_lobes}) == 1:
+        values["lobe"] = facts.possible_lobes[0]  # the model only asks whether it is an upper lobe
     missing = tuple(term.name for term in TERMS if values.get(term.name) is None)
     if reason := _refusal(facts):
         return Risk(reason=reason)

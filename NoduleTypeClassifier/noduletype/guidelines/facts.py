@@ -13,6 +13,7 @@ from enum import Enum
 from typing import Any
 
 from ..errors import InputError
+from ..location import Lobe
 from ..nodule_type import NoduleType
 from .inputs import Group, Input, Kind
 from .sizes import possible_volumes_mm3
@@ -39,15 +40,6 @@ class Incomplete(str, Enum):
     EARLIER_CT_AWAITED = "earlier-ct-awaited"
     LUNG_NOT_ASSESSED = "lung-not-assessed"
     INFECTION = "infection"
-
-
-class Lobe(str, Enum):
-    RIGHT_UPPER = "right-upper"
-    RIGHT_MIDDLE = "right-middle"
-    RIGHT_LOWER = "right-lower"
-    LEFT_UPPER = "left-upper"
-    LINGULA = "lingula"
-    LEFT_LOWER = "left-lower"
 
 
 class Category(str, Enum):
@@ -184,6 +176,7 @@ class Facts:
     # These two count only until the type is confirmed.
     plausible_types: tuple[NoduleType, ...] = (NoduleType.SOLID,)  # what else the nodule could be
     measured_solid_mm: float | None = None  # its solid part, should it be part-solid after all
+    possible_lobes: tuple[Lobe, ...] = ()  # while `nodule.lobe` is unknown, the lobes that it is one of
 
     @classmethod
     def of(cls, given: Mapping[str, object], *, confirmed: bool) -> Facts:

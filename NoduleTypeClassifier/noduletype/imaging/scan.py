@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..base.geometry import AIR_HU, MAX_HU, Point, apply, corners, grid_to_lps, swap_ras_lps
 from ..errors import InputError
+from ..location import Lobe
 from .gaps import SliceGap
 from .reslice import reslice
 from .source import ScanSource
@@ -26,6 +28,15 @@ class Cube:
     @property
     def ijk_to_lps(self) -> np.ndarray:
         return grid_to_lps(self.origin_lps, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class LobeMap:
+    """A segmentation of the lobes, on any grid. Labels that are not in `lobes` count as background."""
+
+    labels_kji: np.ndarray
+    ijk_to_lps: np.ndarray
+    lobes: Mapping[int, Lobe]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +86,16 @@ class Scan:
         if all(0 <= value <= size for value, size in zip(point_lps, self._size_ijk)):
             message += " The numbers look like voxel indices; give millimetres."
         raise InputError(message)
+
+    def series_and_image_number(self, point_lps: Point) -> tuple[int | None, int | None]:
+        """Return the DICOM series number and instance number of the slice nearest to a point; None where unknown."""
+        if self.source is None or len(self.source.instance_numbers) != len(self.hu_kji):
+            return None, None  # the volume was cropped or resampled after it was read
+        numbers = self.source.instance_numbers
+        k = np.rint(self._to_ijk(np.atleast_2d(point_lps))[0, 2])
+        number = numbers[int(np.clip(k, 0, len(numbers) - 1))]
+        # The frames of a multi-frame file share one number, which then leads a reader to no slice.
+        return self.source.series_number, number if numbers.count(number) == 1 else None
 
     def cube(self, center_lps: np.ndarray | Point, half_mm: int) -> Cube:
         """The neighbourhood of a point, linearly resampled to 1 mm as the training data was.

@@ -31,10 +31,16 @@ section > dl { row-gap: 0.5rem; }
 
 
 def report_html(
-    reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None = None, scan: Scan | None = None
+    reviews: Sequence[Review],
+    patient: Mapping[str, object],
+    preferred: str | None = None,
+    scan: Scan | None = None,
+    *,
+    searched: bool = False,
+    unreviewed: int = 0,
 ) -> str:
     """Write the report of `report_text` as a page, with every guideline's advice and, given the scan, pictures."""
-    summary = ScanSummary.of(reviews, patient, preferred)
+    summary = ScanSummary.of(reviews, patient, preferred, searched, unreviewed)
     sources = [f"{guideline.title}: {guideline.source}." for guideline in GUIDELINES.values()]
     return page(
         "Lung nodule report",
@@ -52,7 +58,8 @@ def _recommendation(summary: ScanSummary) -> Html:
     advice = summary.decisive and summary.decisive.advice
     heading = tag("p", advice.heading, class_="muted") if advice else None
     headline = tag("p", advice.summary if advice else line, class_="advice")
-    return tag("div", heading, headline, tag("div", bullets(rest), class_="small"), class_="card")
+    warning = tag("p", summary.unreviewed_warning, class_="warning") if summary.unreviewed else None
+    return tag("div", heading, headline, warning, tag("div", bullets(rest), class_="small"), class_="card")
 
 
 def _overview(summary: ScanSummary, preferred: str | None) -> Html:
@@ -79,7 +86,7 @@ def _nodule(entry: ReportedNodule, scan: Scan | None) -> Html:
         entry.name,
         tag("p", entry.description, class_="lead"),
         tag("p", entry.comparison) if entry.comparison else None,
-        tag("p", entry.type_source, class_="muted"),
+        tag("p", f"{entry.type_source} {entry.location_source}".strip(), class_="muted"),
         (tag("p", caution, class_="warning") for caution in entry.cautions),
         _evidence(review, review.finding, scan) if review.finding else None,
         pairs([*((advice.guideline, _advice(advice)) for advice in entry.assessment.advice.values()), *measures]),

@@ -33,7 +33,7 @@ def is_results(table: Table) -> bool:
 def result_row(name: str, finding: Finding, insist: bool = False) -> dict[str, Cell]:
     """A value for each of RESULT_COLUMNS; None where it does not apply. `insist` types a place with no nodule too."""
     kind = finding.ranking[0] if insist else finding.type
-    row = _empty_row(name, Status.OK if kind else Status.NO_NODULE, " ".join(_remarks(finding, insist)))
+    row = _empty_row(name, Status.OK if kind else Status.NO_NODULE, " ".join(filter(None, _remarks(finding, insist))))
     row.update({each.column: round(finding.probabilities[each], 4) for each in TYPES}, weights=finding.weights_id)
     if kind is None:
         return row
@@ -58,8 +58,9 @@ def _empty_row(name: str, status: Status, message: str) -> dict[str, Cell]:
 
 def _remarks(finding: Finding, insist: bool) -> list[str]:
     if not finding.is_nodule and not insist:
-        return ["No nodule was found here.", *finding.cautions]
+        return ["No nodule was found here.", finding.outside_lungs, *finding.cautions]
     remarks = [] if finding.is_nodule else ["No nodule was found here; it is typed because you insisted."]
+    remarks.append(finding.outside_lungs)
     if finding.is_close_call:
         remarks.append("A close call between {} and {}.".format(*finding.ranking))
     return [*remarks, *finding.cautions]

@@ -9,7 +9,6 @@ from ..case.review import Review
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, Group, ScanAdvice, parse_values, scan_advice
 from ..guidelines.appearance import is_mass, spiculation
-from ..guidelines.facts import Lobe
 from ..guidelines.sizes import TENTH, mean_diameter
 from ..nodule_type import NoduleType
 
@@ -36,12 +35,27 @@ class ReportedNodule:
         words.append("mass" if is_mass(nodule) else "nodule")
         if nodule.fat:
             words.append("with fat")
-        if nodule.lobe is Lobe.LINGULA:
-            words.append("in the lingula")
-        elif nodule.lobe:
-            words.append(f"in the {nodule.lobe.value.replace('-', ' ')} lobe")
+        if place := nodule.lobe or self.review.location:
+            words.append(f"in the {place.words}")
+        if self.image:
+            words.append(f"({self.image})")
         text = " ".join(words)
         return f"{text[0].upper()}{text[1:]}, {self.size}."
+
+    @property
+    def image(self) -> str:
+        """Where to find the nodule in a DICOM viewer, such as "series 3, image 120", or an empty string."""
+        finding = self.review.finding
+        numbers = {"series": finding.series_number, "image": finding.image_number} if finding else {}
+        return ", ".join(f"{name} {number}" for name, number in numbers.items() if number is not None)
+
+    @property
+    def location_source(self) -> str:
+        """A sentence if the side or lobe is the model's, and otherwise an empty string."""
+        location = self.review.location
+        if location is None or self.review.typed.get("lobe"):
+            return ""
+        return f"{'Lobe' if location.lobe or location.candidates else 'Side'} suggested by the model; not confirmed."
 
     @property
     def size(self) -> str:
@@ -81,9 +95,11 @@ class ReportedNodule:
 
     @property
     def cautions(self) -> tuple[str, ...]:
-        cautions = self.review.finding.cautions if self.review.finding else ()
-        withheld = self.review.size_withheld
-        return (withheld, *cautions) if withheld and withheld not in cautions else cautions
+        finding = self.review.finding
+        if finding is None:
+            return ()
+        sentences = (self.review.lobe_query, finding.outside_lungs, finding.size_withheld, *finding.cautions)
+        return tuple(sentence for sentence in dict.fromkeys(sentences) if sentence)
 
 
 @dataclass(frozen=True)
@@ -92,9 +108,18 @@ class ScanSummary:
     left_out: list[str]  # names of the points with no nodule
     patient: list[tuple[str, str]]  # label and value of what is known
     decisive: ScanAdvice | None
+    searched: bool = False  # by the software
+    unreviewed: int = 0  # marks of the search that the reader has neither accepted nor rejected
 
     @classmethod
-    def of(cls, reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None) -> ScanSummary:
+    def of(
+        cls,
+        reviews: Sequence[Review],
+        patient: Mapping[str, object],
+        preferred: str | None,
+        searched: bool = False,
+        unreviewed: int = 0,
+    ) -> ScanSummary:
         named = [(review.name or f"Nodule {number}", review) for number, review in enumerate(reviews, 1)]
         known = [(INPUTS[name], value) for name, value in parse_values(patient).items()]
         if not any(review.typed.get("earlier_date") for review in reviews):
@@ -110,24 +135,39 @@ class ScanSummary:
                 if item.group is Group.PATIENT
             ],
             scan_advice([entry.assessment for entry in entries], preferred, [entry.name for entry in entries]),
+            searched or unreviewed > 0,
+            unreviewed,
         )
+
+    @property
+    def unreviewed_warning(self) -> str:
+        """The sentence that must stand beside the scan's advice while proposals wait, or an empty string."""
+        if not self.unreviewed:
+            return ""
+        marks = "1 possible nodule" if self.unreviewed == 1 else f"{self.unreviewed} possible nodules"
+        verb = "has" if self.unreviewed == 1 else "have"
+        return f"Not final: {marks} that the software found {verb} not been reviewed, and could change this."
 
     @property
     def impression(self) -> list[str]:
         """The scan's advice: first its line, then the sentences that qualify it."""
         if self.decisive is None:
-            return ["No nodule is marked. The scan has not been searched for nodules.", *self._left_out]
+            return ["No nodule has been accepted." if self.unreviewed else "No nodule is marked.", *self._coverage]
         advice, names = self.decisive.advice, [entry.name for entry in self.entries]
         sentences = [advice.line]
         if len(names) > 1:
             sentences.append(f"It follows the most suspicious of {len(names)} nodules: {names[self.decisive.index]}.")
         if others := [names[index] for index in self.decisive.unassessed if index != self.decisive.index]:
             sentences.append(f"Not fully assessed, and able to change this: {', '.join(others)}.")
-        return [*sentences, *advice.details, *self._left_out]
+        return [*sentences, *advice.details, *self._coverage]
 
     @property
-    def _left_out(self) -> list[str]:
-        return [f"Left out, as the model saw no nodule there: {', '.join(self.left_out)}."] if self.left_out else []
+    def _coverage(self) -> list[str]:
+        """Sentences on what the report does not cover."""
+        left_out = [f"Left out, as the model saw no nodule there: {', '.join(self.left_out)}."] if self.left_out else []
+        if self.searched:
+            return [*left_out, "The software searched the scan. It can miss nodules, so the scan must still be read."]
+        return [*left_out, "The software has not searched the scan for nodules."]
 
 
 def _entry(name: str, review: Review, patient: Mapping[str, object]) -> ReportedNodule:

@@ -9,17 +9,29 @@ from ..guidelines import Risk, brock, labels
 from .summary import ReportedNodule, ScanSummary
 
 
-def report_text(reviews: Sequence[Review], patient: Mapping[str, object], preferred: str | None = None) -> str:
-    """Write the report on one scan's nodules, given the patient's inputs and the key of the preferred guideline."""
-    summary = ScanSummary.of(reviews, patient, preferred)
+def report_text(
+    reviews: Sequence[Review],
+    patient: Mapping[str, object],
+    preferred: str | None = None,
+    *,
+    searched: bool = False,
+    unreviewed: int = 0,
+) -> str:
+    """Write the report on one scan's nodules, given the patient's inputs and the key of the preferred guideline.
+
+    `searched` says whether the software searched the scan, and `unreviewed` how many of its proposals still wait.
+    """
+    summary = ScanSummary.of(reviews, patient, preferred, searched, unreviewed)
+    line, *rest = summary.impression
+    line = f"{line} {summary.unreviewed_warning}".strip()  # one line, so that neither is copied without the other
     findings = ["FINDINGS", *(_paragraph(entry, preferred) for entry in summary.entries), ""] if summary.entries else []
     footer = "Prepared with NoduleTypeClassifier, research software that is not a medical device."
-    return "\n".join([*findings, "RECOMMENDATION", *summary.impression, "", footer, ""])
+    return "\n".join([*findings, "RECOMMENDATION", line, *rest, "", footer, ""])
 
 
 def _paragraph(entry: ReportedNodule, preferred: str | None) -> str:
     advice, risk, score = entry.assessment.lead(preferred), entry.assessment.brock, entry.review.score
-    sentences = [entry.description, entry.comparison, entry.type_source]
+    sentences = [entry.description, entry.comparison, entry.type_source, entry.location_source]
     if advice.category:
         assumption = f" (as if {advice.assumed_type})" if advice.assumed_type else ""
         sentences.append(f"{advice.guideline} category {advice.category}{assumption}.")

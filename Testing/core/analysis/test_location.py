@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 
-from noduletype.analysis.lobes import LOBE_RULE, Side
-from noduletype.analysis.location import Location, location_in_lobe_map, location_in_lungs, why_outside
+from noduletype.analysis.lobes import LOBE_RULE
+from noduletype.analysis.location import location_in_lobe_map, location_in_lungs, why_outside
 from noduletype.analysis.lungs import find_lungs
 from noduletype.base.geometry import apply, as_point
-from noduletype.guidelines.facts import Lobe
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
+from noduletype.location import Lobe, Location, Side
 from noduletype.phantom import anatomy
 from training.lungs.lobe_figures import fit_rule
 from training.lungs.lobe_masks import read_patient

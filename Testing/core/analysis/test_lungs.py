@@ -10,11 +10,11 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonTransforms import vtkThinPlateSplineTransform
 
 from noduletype.analysis import masks
-from noduletype.analysis.lobes import Side
 from noduletype.analysis.lungs import find_lungs
 from noduletype.analysis.region import Region
 from noduletype.base.geometry import apply, grid_to_lps
 from noduletype.imaging.scan import Scan
+from noduletype.location import Side
 from noduletype.phantom import anatomy
 from training.lungs.lung_figures import score
 from training.lungs.variants import VARIANTS, Chest

@@ -6,7 +6,7 @@ import pytest
 
 from core.report.findings import finding, size
 from noduletype import InputError, NoduleType
-from noduletype.guidelines.facts import Lobe
+from noduletype.location import Lobe
 from noduletype.report import Review, report_html, report_text
 
 SCREENING = {"setting": "screening"}
