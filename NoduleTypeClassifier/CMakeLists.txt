@@ -7,10 +7,12 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/classify/__init__.py
   NoduleTypeClassifierLib/classify/advice.py
   NoduleTypeClassifierLib/classify/exports.py
+  NoduleTypeClassifierLib/classify/location_row.py
   NoduleTypeClassifierLib/classify/model_status.py
   NoduleTypeClassifierLib/classify/nodule_table.py
   NoduleTypeClassifierLib/classify/options.py
   NoduleTypeClassifierLib/classify/panel.py
+  NoduleTypeClassifierLib/classify/proposals.py
   NoduleTypeClassifierLib/classify/result_card.py
   NoduleTypeClassifierLib/classify/review.py
   NoduleTypeClassifierLib/classify/rotated_views.py
@@ -26,6 +28,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/scene/analysis.py
   NoduleTypeClassifierLib/scene/job.py
   NoduleTypeClassifierLib/scene/labelmaps.py
+  NoduleTypeClassifierLib/scene/lobes.py
   NoduleTypeClassifierLib/scene/logic.py
   NoduleTypeClassifierLib/scene/model.py
   NoduleTypeClassifierLib/scene/nodes.py
@@ -33,6 +36,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/scene/outline_editing.py
   NoduleTypeClassifierLib/scene/overlay.py
   NoduleTypeClassifierLib/scene/points.py
+  NoduleTypeClassifierLib/scene/proposals.py
   NoduleTypeClassifierLib/scene/results_table.py
   NoduleTypeClassifierLib/scene/sample.py
   NoduleTypeClassifierLib/scene/scans_in_scene.py
@@ -102,6 +106,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/case/outlines.py
   noduletype/case/patient_case.py
   noduletype/case/place.py
+  noduletype/case/proposals.py
   noduletype/case/review.py
   noduletype/case/scan_record.py
   noduletype/cli/__init__.py

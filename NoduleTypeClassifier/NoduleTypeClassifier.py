@@ -27,7 +27,8 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
         parent.contributors = ["The NoduleTypeClassifier authors"]
         parent.helpText = _(
             "Click a lung nodule in a chest CT to see its type, its size and the follow-up that the guidelines advise. "
-            "Keys: N marks a nodule, C confirms its type, and 1 to 6 give your own. "
+            "Keys: N marks a nodule, C confirms its type, and 1 to 6 give your own. D searches the scan, and A and X "
+            "accept and reject what it proposes. "
             "Research software, not a medical device."
         )
         parent.acknowledgementText = _(
@@ -102,7 +103,13 @@ class NoduleTypeClassifierTest(ScriptedLoadableModuleTest):
         from NoduleTypeClassifierLib.self_test import SelfTest
 
         steps = SelfTest(self, slicer.util.getModuleWidget("NoduleTypeClassifier").panel)
-        for step in (steps.markTheSolidNodule, steps.giveTypeAndSize, steps.saveAndReopen, steps.delete):
+        for step in (
+            steps.markTheSolidNodule,
+            steps.giveTypeAndSize,
+            steps.saveAndReopen,
+            steps.delete,
+            steps.findTheNodules,
+        ):
             self.delayDisplay(step.__name__)
             step()
         self.delayDisplay("Test passed")

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from noduletype.geometry import AIR_HU
 
 from noduletype import Analyzer, Scan, read_scan
 from noduletype.analysis.detection import Detector
 from noduletype.analysis.lungs import find_lungs
-from noduletype.geometry import AIR_HU
 from noduletype.phantom import make_phantom
 
 REFERENCE_VOXEL_MM = (0.703125, 0.703125, 1.25)

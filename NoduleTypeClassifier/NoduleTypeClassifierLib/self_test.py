@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 import unittest
 from pathlib import Path
@@ -83,6 +84,21 @@ class SelfTest:
         self._settle()
         self._test.assertEqual(self._panel.table.rowCount, 0)
         self._test.assertEqual(self._logic.current.stored.table.node.GetNumberOfRows(), 0)
+
+    def findTheNodules(self) -> None:
+        """Press Find nodules. Each of the phantom's six must be proposed once."""
+        if self._logic.model.state is ModelState.NO_TORCH:
+            return
+        self._panel.toolbar.findButton.click()
+        self._logic.update()
+        self._settle()
+        proposals = self._logic.current.proposals.waiting
+        self._test.assertEqual(self._panel.proposals.table.rowCount, len(proposals))
+        for nodule in NODULES:
+            near = [
+                each for each in proposals if math.dist(each.center_lps, nodule.center_lps) < nodule.diameter_mm / 2
+            ]
+            self._test.assertEqual(len(near), 1, f"The {nodule.type} nodule has {len(near)} proposals.")
 
     def _settle(self) -> None:
         slicer.app.processEvents()

@@ -54,7 +54,7 @@ class Desktop(User):
 
     def settle(self):
         end = time.monotonic() + _EVENTS_S
-        for _ in range(4):  # a zero timer may start another
+        for _ in range(10):  # a zero timer may start another, and each nested layout takes a turn
             slicer.app.processEvents()
         while time.monotonic() < end:
             time.sleep(0.005)
@@ -148,6 +148,8 @@ class Desktop(User):
             "BrushSphere": 1,
         }.items():
             self._editor.activeEffect().setCommonParameter(name, value)
+        with self.expected_failures():  # Slicer draws its brush once before it has a shape
+            self.hover_at(ras)
         self.click_at(ras)
         self._editor.setActiveEffect(None)
 
@@ -164,7 +166,7 @@ class Desktop(User):
         if position is None:
             is_header = widget.inherits("ctkCollapsibleButton") or widget.inherits("QCheckBox")
             position = qt.QPoint(8, 10) if is_header else widget.rect.center()
-        self._scroll_to(widget, position)
+        self.wait_until(lambda: self._point_at(widget, position), timeout_s=10)
         self._click(widget.mapToGlobal(position))
 
     def click_cell(self, table, row, column=0):
@@ -230,14 +232,24 @@ class Desktop(User):
         self._device.button(False)
         self._last_click = position, time.monotonic()
 
-    def _scroll_to(self, widget, position):
+    def _point_at(self, widget, position):
+        """Bring the mouse over a widget, and tell whether it is still there once the window has reacted.
+
+        The Data Probe, for one, changes its height when the mouse leaves a view.
+        """
         area = self._dock.findChild("QScrollArea", "ScrollArea")
         if area.isAncestorOf(widget):
-            self._device.move(area.mapToGlobal(qt.QPoint(2, 2)))  # the Data Probe shrinks as the mouse leaves a view
-            self.settle()
             inside = widget.mapTo(area.widget(), position)
             area.ensureVisible(inside.x(), inside.y(), 0, 30)
-            self.settle()
+        target = widget.mapToGlobal(position)
+        self._device.move(target)
+        self.settle()
+        under = qt.QApplication.widgetAt(target)
+        return (
+            widget.mapToGlobal(position) == target
+            and under is not None
+            and (under == widget or widget.isAncestorOf(under))
+        )
 
     def _view(self, name):
         return slicer.app.layoutManager().sliceWidget(name).sliceView()

@@ -1,12 +1,13 @@
 """Runs Testing/scenarios in the Slicer that executes this file. `make test-slicer` and CTest start it.
 
 Slicer has no pytest, so this does the little that the scenarios need of it. NODULETYPE_SCENARIOS keeps only those
-whose name holds that text. If NODULETYPE_SCREENSHOTS names a folder, the window is saved there after each scenario.
+whose name matches it. If NODULETYPE_SCREENSHOTS names a folder, the window is saved there after each scenario.
 """
 
 import importlib
 import inspect
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -31,7 +32,9 @@ def say(text):
 def scenarios():
     for path in sorted((TESTING / "scenarios").glob("test_*.py")):
         for name, test in vars(importlib.import_module(f"scenarios.{path.stem}")).items():
-            if name.startswith("test_") and os.environ.get("NODULETYPE_SCENARIOS", "") in f"{path.stem}.{name}":
+            if name.startswith("test_") and re.search(
+                os.environ.get("NODULETYPE_SCENARIOS", ""), f"{path.stem}.{name}"
+            ):
                 yield name, test
 
 

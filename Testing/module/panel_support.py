@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from noduletype.base.geometry import ViewSpec, apply, as_point, grid_to_lps, swap_ras_lps
-from noduletype.finding import Finding, Outline, Suspicion
+from noduletype.finding import Finding, FoundNodule, Outline, Suspicion
 from noduletype.imaging.measure import measure
 from noduletype.imaging.scan import Scan
 from noduletype.nodule_type import TYPES
@@ -47,14 +47,22 @@ def odds(**given):
 
 
 class ScriptedAnalyzer:
-    """Outlines by threshold. `changes` replaces fields of the finding, and `clicks` lists the calls."""
+    """Outlines by threshold. `changes` replace a finding's fields, a search finds `marks`, `clicks` lists the calls."""
 
-    device_name, weights_id = "CPU", "scripted"
+    device_name, weights_id, detector_id = "CPU", "scripted", "scripted"
 
     def __init__(self):
         self.clicks, self.changes = [], {}
+        self.marks = {SMALL: 0.99, LUNG: 0.9, LARGE: 0.8, MEDIUM: 0.7}
 
-    def analyze(self, scan, point_lps):
+    def lungs(self, scan):
+        return None
+
+    def find(self, scan, progress, lobe_map):
+        progress(0, 1)
+        return [FoundNodule(self.analyze(scan, point), detection) for point, detection in self.marks.items()]
+
+    def analyze(self, scan, point_lps, lobe_map=None):
         self.clicks.append(point_lps)
         scan.require_inside(point_lps)
         grid = grid_to_lps(np.round(point_lps) - 18, 0.5)

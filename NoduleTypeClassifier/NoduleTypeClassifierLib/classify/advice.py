@@ -7,7 +7,7 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.case import Nodule, ScanRecord
+from noduletype.case import Decision, Nodule, ScanRecord
 from noduletype.guidelines import GUIDELINES, Advice, Assessment, Urgency, scan_advice
 
 from ..widgets import settings
@@ -85,6 +85,8 @@ class ScanCard(Card):
             self.summary.text = "\n".join(overall.advice.summary_lines)
         doubts = list(overall.advice.on_confirming)
         self.hint.visible = bool(overall.advice.would_change) and not (isRepeated and above and above.would_change)
+        if unreviewed := len(record.with_status(Decision.PROPOSED)):
+            doubts.append(_("Proposals not reviewed, which could change this: {count}.").format(count=unreviewed))
         if lacking := len(overall.unassessed) + len(nodules) - len(assessed):
             doubts.append(_("Nodules without advice, which could change this: {count}.").format(count=lacking))
         self.doubts.display("\n".join(doubts), Tone.CAUTION)

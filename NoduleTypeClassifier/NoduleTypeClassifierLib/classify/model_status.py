@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from ..installer import TorchInstaller
@@ -61,4 +62,5 @@ class ModelStatus(qt.QWidget):
         self._logic.onChange()
         if error:
             self._logic.isPaused = True  # or the same work would start again at once
-            raise error
+            with slicer.util.tryWithErrorDisplay(_("The work could not be finished.")):
+                raise error

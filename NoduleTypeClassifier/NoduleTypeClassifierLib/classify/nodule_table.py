@@ -8,7 +8,7 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.case.nodule import Nodule
+from noduletype.case.nodule import Decision, Nodule
 from noduletype.imaging.pictures import TYPE_COLORS
 
 from ..widgets.style import typeName
@@ -17,14 +17,14 @@ _VISIBLE_ROWS = 4
 
 
 class NoduleTable(qt.QTableWidget):
-    def __init__(self, onSelect: Callable[[str], None]) -> None:
+    def __init__(self, title: str, onSelect: Callable[[str], None]) -> None:
         super().__init__()
         self._shown: list[Nodule] = []
         self._onSelect = onSelect
         self._isDisplaying = False
         self._icons = {kind: _swatch(color) for kind, color in TYPE_COLORS.items()}
         self.setColumnCount(4)
-        self.setHorizontalHeaderLabels([_("Nodule"), _("Type"), _("Long axis"), _("Status")])
+        self.setHorizontalHeaderLabels([title, _("Type"), _("Long axis"), _("Status")])
         self.toolTip = _("Select a nodule to bring it into the slice views. Rename it in the Markups module.")
         self.selectionBehavior = qt.QAbstractItemView.SelectRows
         self.selectionMode = qt.QAbstractItemView.SingleSelection
@@ -59,7 +59,9 @@ class NoduleTable(qt.QTableWidget):
                 self._fill(line, nodule)
         self._shown = list(nodules)
         self.visible = bool(nodules)
-        if selected and self.currentRow() != self._shown.index(selected):
+        if selected not in self._shown:
+            self.setCurrentCell(-1, -1)
+        elif selected and self.currentRow() != self._shown.index(selected):
             self.setCurrentCell(self._shown.index(selected), 0)
         self._isDisplaying = False
 
@@ -84,6 +86,8 @@ class NoduleTable(qt.QTableWidget):
 
 def _status(nodule: Nodule) -> str:
     review = nodule.review
+    if nodule.status is Decision.PROPOSED:
+        return _("Doubtful") if review.insisted else _("Proposed")
     if review.confirmed:
         return _("Confirmed") if review.model_type in (None, review.chosen_type) else _("Overruled")
     if review.finding is None:

@@ -19,6 +19,7 @@ from ..widgets.style import Notice, Tone, button, column, delayedCall, plainLabe
 from .model_status import ModelStatus
 from .nodule_table import NoduleTable
 from .options import Options
+from .proposals import ProposalsArea
 from .review import ReviewArea
 from .toolbar import Toolbar
 
@@ -38,14 +39,16 @@ class ClassifyPanel(qt.QWidget):
             _("Try it on a phantom"), _("Generate a synthetic chest CT with six nodules."), self._loadPhantom
         )
         self.status = ModelStatus(logic)
-        self.table = NoduleTable(self._select)
+        self.table = NoduleTable(_("Nodule"), self._select)
         self.keyboard.allowIn(self.table)
+        self.proposals = ProposalsArea(logic, self.keyboard, self._select)
         self.review = ReviewArea(logic, self.keyboard)
         self.options = Options(logic, self.keyboard)
         self.optionsFold = settings.fold("options", _("Point list and model"), self.options)
         column(
             self,
-            *(self.toolbar, self.notice, self.phantomButton, self.status, self.table, self.review, self.optionsFold),
+            *(self.toolbar, self.notice, self.phantomButton, self.status, self.table, self.proposals),
+            *(self.review, self.optionsFold),
             plainLabel(_("Research software, not a medical device."), 0.85),
             margin=4,
         ).addStretch(1)
@@ -121,11 +124,12 @@ class ClassifyPanel(qt.QWidget):
             self.notice.display(logic.refusal, Tone.ERROR)
         elif current is None:
             self.notice.display(_("Load a chest CT, or choose one above."))
-        elif not nodules:
-            self.notice.display(_("Press Mark a nodule, then click on it. The answer follows at once."))
+        elif not (nodules or current.record.search or logic.job):
+            self.notice.display(_("Press Mark a nodule and click on one, or press Find nodules."))
         else:
             self.notice.display("")
         self.status.display(sum(nodule.is_pending for nodule in nodules))
         self.table.display(nodules, current.selected if current else None)
+        self.proposals.display()
         self.review.display()
         self.options.display()

@@ -6,12 +6,14 @@ from collections.abc import Callable
 
 from slicer.i18n import tr as _
 
-from noduletype.case import Review
+from noduletype.case import Origin, Review
 from noduletype.case.nodule import Nodule
+from noduletype.location import Lobe
 from noduletype.nodule_type import TYPES, NoduleType
 
 from ..widgets.bars import ProbabilityBars, percent
 from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText, typeName
+from .location_row import LocationRow
 
 
 class ResultCard(Card):
@@ -20,11 +22,13 @@ class ResultCard(Card):
         onConfirm: Callable[[], None],
         onChooseType: Callable[[NoduleType | None], None],
         onInsist: Callable[[], None],
+        onChooseLobe: Callable[[Lobe], None],
     ) -> None:
         super().__init__()
         self.title = plainLabel(scale=1.6, bold=True)
         self.subtitle = plainLabel(scale=0.92)
         self.sizeLabel = plainLabel(scale=1.1)
+        self.location = LocationRow(onChooseLobe)
         self.scoreLabel = plainLabel()
         self.scoreLabel.toolTip = _("A ranking from 0 to 100. It is not the probability of cancer.")
         self.bars = ProbabilityBars()
@@ -42,7 +46,16 @@ class ResultCard(Card):
             lambda index: onChooseType(TYPES[index - 1] if index else None),
         )
         actions = row(self.confirmButton, self.insistButton, self.typeBox)
-        parts = (self.title, self.subtitle, self.sizeLabel, self.scoreLabel, self.bars, self.notice, actions)
+        parts = (
+            self.title,
+            self.subtitle,
+            self.sizeLabel,
+            self.location,
+            self.scoreLabel,
+            self.bars,
+            self.notice,
+            actions,
+        )
         column(self, *parts, margin=9, spacing=5)
 
     def display(self, nodule: Nodule, *, isWaiting: bool) -> None:
@@ -55,6 +68,7 @@ class ResultCard(Card):
         self.subtitle.text = f"{review.name} · {origin}" if review.name else origin
         showText(self.sizeLabel, _sizeText(review) if review.is_nodule else "")
         showText(self.scoreLabel, _scoreText(review) if finding and review.is_nodule else "")
+        self.location.display(review)
         self.bars.visible = review.model_type is not None
         if finding:
             self.bars.display(finding.probabilities, finding.ranking[: 1 + isCloseCall])
@@ -124,10 +138,16 @@ def _scoreText(review: Review) -> str:
 def _cautions(nodule: Nodule) -> list[str]:
     review, finding = nodule.review, nodule.review.finding
     cautions = list(finding.cautions) if finding else []
+    if finding and finding.outside_lungs and finding.outside_lungs not in cautions:
+        cautions.insert(0, finding.outside_lungs)
     if nodule.was_replaced:
         cautions.insert(0, _("The CT has changed under this point, so your earlier answers are set aside."))
     if finding and review.is_nodule:
-        if not finding.is_nodule:
+        if review.lobe_query:
+            cautions.insert(0, review.lobe_query)
+        if not finding.is_nodule and nodule.origin is Origin.FOUND:
+            cautions.insert(0, _("The search marked this, but the classifier sees no nodule here."))
+        elif not finding.is_nodule:
             cautions.insert(0, _("The model found no nodule here. It is typed because you insisted."))
         if review.size_withheld:
             cautions.insert(0, review.size_withheld)

@@ -10,7 +10,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from noduletype.case.nodule import SIZE_NAMES, Nodule
+from noduletype.case.nodule import SIZE_NAMES, Decision, Nodule
 from noduletype.guidelines import INPUTS, Group
 from noduletype.nodule_type import TYPES, NoduleType
 
@@ -39,6 +39,7 @@ class ReviewArea(qt.QWidget):
             lambda: self._current().confirm(),
             self._chooseType,
             lambda: self._current().insist(),
+            lambda lobe: self._enter("lobe", lobe),
         )
         self.advice = AdviceCard(self._onGuideline, self._fillIn)
         self.scanAdvice = ScanCard()
@@ -64,11 +65,14 @@ class ReviewArea(qt.QWidget):
         }
         for section in self.folds.values():
             section.connect("contentsCollapsed(bool)", lambda: logic.onChange())
-        column(self, self.card, self.advice, self.scanAdvice, self.exports, *self.folds.values())
+        self._answer, self._details = qt.QWidget(), qt.QWidget()
+        column(self._answer, self.card, self.advice)
+        column(self._details, *self.folds.values())
+        column(self, self._answer, self.scanAdvice, self.exports, self._details)
         self._revealTimer = delayedCall(self, _UNFOLD_MS, self._revealFocus)
-        keyboard.bind(self, "C", self._typeKey(OpenScan.confirm))
+        keyboard.bind(self.card, "C", self._typeKey(OpenScan.confirm))
         for key, kind in enumerate(TYPES, 1):
-            keyboard.bind(self, str(key), self._typeKey(partial(OpenScan.chooseType, kind=kind)))
+            keyboard.bind(self.card, str(key), self._typeKey(partial(OpenScan.chooseType, kind=kind)))
 
     def cleanup(self) -> None:
         self._revealTimer.stop()
@@ -77,12 +81,16 @@ class ReviewArea(qt.QWidget):
         """Redraw what has changed and is not folded away."""
         current = self._logic.current
         nodule = current.selected if current else None
-        self.visible = nodule is not None
+        # A scan that was searched has a report even without a nodule.
+        self.visible = current is not None and (nodule is not None or current.record.search is not None)
+        self._answer.visible = self._details.visible = nodule is not None
         if current is None or nodule is None:
+            self.scanAdvice.visible = False
             self._shown.clear()
             return
-        record, guideline = current.record, self.advice.guideline
-        facts, assessment = record.facts, record.assessment(nodule)
+        record, guideline, facts = current.record, self.advice.guideline, current.record.facts
+        isAccepted = nodule.status is Decision.ACCEPTED
+        assessment = record.assessment(nodule) if isAccepted else None
         isWaiting = self._logic.model.state in (ModelState.NOT_LOADED, ModelState.READY)
         if self._isStale("card", nodule, isWaiting, facts, guideline):
             self.card.display(nodule, isWaiting=isWaiting)
@@ -112,7 +120,7 @@ class ReviewArea(qt.QWidget):
 
     def _offerFolds(self, nodule: Nodule, isAssessed: bool, isWaiting: bool) -> None:
         review = nodule.review
-        self.advice.visible = review.is_nodule and bool(review.values)
+        self.advice.visible = nodule.status is Decision.ACCEPTED and review.is_nodule and bool(review.values)
         self.folds["views"].visible = review.finding is not None
         self.folds["risk"].visible = isAssessed
         for key in ("size", "nodule", "earlier"):

@@ -9,8 +9,9 @@ import qt
 from slicer.i18n import tr as _
 
 from ..scene.logic import NoduleLogic
+from ..scene.model import ModelState
 from ..scene.open_scan import OpenScan
-from ..scene.volumes import switchWindow
+from ..scene.volumes import setMip, showsMip, switchWindow
 from ..widgets.keys import Keyboard, shortcut
 from ..widgets.node_selector import NodeSelector
 from ..widgets.style import button, column, plainLabel, row, setTextSize
@@ -31,20 +32,28 @@ class Toolbar(qt.QWidget):
         window = self._action(lambda current: switchWindow(current.stored.volumeNode))
         hide = self._action(lambda current: current.showMarks(not current.showsMarks))
         self.windowButton = button(_("Window"), _("Switch between the lung and mediastinal windows (W)."), window)
+        mip = self._action(lambda _current: setMip(not showsMip()))
+        self.mipButton = button(_("MIP"), _("Show a 10 mm maximum intensity projection (M)."), mip)
+        self.findButton = button(
+            _("Find nodules"), _("Search the whole scan, and propose what it finds (D)."), self._find
+        )
         self.markButton = button("", _("Then click the nodule in a slice view. Esc cancels."), place)
         self.hideButton = button(_("Hide"), _("Hide the points, outline and axes, to see the nodule (H)."), hide)
         self.deleteButton = button(_("Delete"), _("Remove the selected nodule and its point."), delete)
-        self.markButton.checkable = self.hideButton.checkable = True
+        self.markButton.checkable = self.hideButton.checkable = self.mipButton.checkable = True
         setTextSize(self.markButton, 1.05, bold=True)
-        actions = (self.markButton, self.hideButton, self.deleteButton)
+        actions = (self.markButton, self.findButton, self.deleteButton)
         for widget in actions:
             widget.setMinimumHeight(2 * self.fontMetrics().height() + 2)
+        viewButtons = (self.windowButton, self.mipButton, self.hideButton)
+        for widget in viewButtons:  # Qt's own minimum would leave no room for the scan's name
+            widget.setFixedWidth(self.fontMetrics().horizontalAdvance(widget.text) + 16)
         column(
             self,
-            row(plainLabel(_("CT"), wrap=False), self.volumes.box, self.windowButton, stretch=1),
+            row(plainLabel(_("CT"), wrap=False), self.volumes.box, *viewButtons, stretch=1),
             row(*actions, stretch=0),
         )
-        for key, action in {"N": place, "W": window, "H": hide}.items():
+        for key, action in {"N": place, "W": window, "H": hide, "M": mip, "D": lambda: self.findButton.click()}.items():
             keyboard.bind(self, key, action)
         self._escapeKey = shortcut(self, "Esc", self.stopPlacing)
 
@@ -52,11 +61,18 @@ class Toolbar(qt.QWidget):
         current = self._logic.current
         isPlacing = current is not None and current.isPlacing
         self.volumes.display(self._logic.volumeNode)
-        self.markButton.enabled = self.windowButton.enabled = current is not None
+        self.markButton.enabled = self.windowButton.enabled = self.mipButton.enabled = current is not None
+        self.mipButton.checked = showsMip()
+        isModelFree = self._logic.model.state is ModelState.READY and not self._logic.isSearching
+        self.findButton.enabled = current is not None and isModelFree
         self.markButton.checked = self._escapeKey.enabled = isPlacing
         self.markButton.text = _("Click the nodule…") if isPlacing else _("Mark a nodule (N)")
         self.hideButton.enabled = self.deleteButton.enabled = bool(current and current.selected)
         self.hideButton.checked = current is not None and not current.showsMarks
+
+    def _find(self) -> None:
+        self._logic.findNodules()
+        self._keyboard.focusViews()
 
     def _chooseVolume(self, volumeNode: Any) -> None:
         if volumeNode is not self._logic.volumeNode or self._logic.refusal:

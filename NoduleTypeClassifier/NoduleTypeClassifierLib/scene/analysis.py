@@ -1,4 +1,4 @@
-"""Runs the model on a scan's waiting nodules: the selected one at once, and the others as a job."""
+"""Runs the model on the open scan: one nodule at once, and many nodules or a search as a job."""
 
 from __future__ import annotations
 
@@ -7,35 +7,46 @@ from typing import TYPE_CHECKING
 
 from noduletype.case import Nodule
 from noduletype.errors import InputError
-from noduletype.finding import Finding
-from noduletype.imaging.scan import Scan
+from noduletype.finding import Finding, FoundNodule
+from noduletype.imaging.scan import LobeMap, Scan
 
 from .job import Job
+from .open_scan import OpenScan
 from .tracker import Tracker
 
 if TYPE_CHECKING:
     from noduletype.analysis.analyzer import Analyzer
 
 
-def analyzeNow(tracker: Tracker, nodule: Nodule, analyzer: Analyzer) -> None:
-    _take(tracker, nodule, *_answer(analyzer, tracker.scan, nodule))
+def analyzeNow(tracker: Tracker, nodule: Nodule, analyzer: Analyzer, lobeMap: LobeMap | None) -> None:
+    _take(tracker, nodule, *_answer(analyzer, tracker.scan, nodule, lobeMap))
 
 
-def analyzeInJob(tracker: Tracker, nodules: list[Nodule], analyzer: Analyzer) -> Job:
+def analyzeInJob(tracker: Tracker, nodules: list[Nodule], analyzer: Analyzer, lobeMap: LobeMap | None) -> Job:
     scan = tracker.scan
 
     def work(job: Job) -> None:
         for index, nodule in enumerate(nodules):
             job.report(index, len(nodules))
-            job.deliver(_take, tracker, nodule, *_answer(analyzer, scan, nodule))
+            job.deliver(_take, tracker, nodule, *_answer(analyzer, scan, nodule, lobeMap))
 
     return Job("Analysing points", work)
 
 
-def _answer(analyzer: Analyzer, scan: Scan, nodule: Nodule) -> tuple[Finding | None, str]:
+def searchInJob(current: OpenScan, analyzer: Analyzer) -> Job:
+    scan, lobeMap = current.scan, current.lobeMap
+
+    def take(found: list[FoundNodule]) -> None:
+        if current.scan is scan:  # or the voxels have changed meanwhile
+            current.addProposals(found, analyzer.detector_id)
+
+    return Job("Finding nodules", lambda job: analyzer.find(scan, progress=job.report, lobe_map=lobeMap), take)
+
+
+def _answer(analyzer: Analyzer, scan: Scan, nodule: Nodule, lobeMap: LobeMap | None) -> tuple[Finding | None, str]:
     """Return the model's finding, or None and the reason."""
     try:
-        return analyzer.analyze(scan, nodule.place.click_lps), ""
+        return analyzer.analyze(scan, nodule.place.click_lps, lobe_map=lobeMap), ""
     except InputError as error:
         return None, str(error)
     except Exception as error:  # shown in the nodule's card, or the same point would be tried for ever

@@ -42,12 +42,17 @@ def readSegment(node: Any, segmentId: str) -> Outline:
     slicer.vtkSlicerSegmentationsModuleLogic.GetSegmentBinaryLabelmapRepresentation(node, segmentId, image, True)
     if image.IsEmpty() or image.GetPointData().GetScalars() is None:
         return outlines.EMPTY
+    labels, ijkToLps = arrayOf(image)
+    # Several segments can share one labelmap.
+    return outlines.cropped(Outline(labels == node.GetSegmentation().GetSegment(segmentId).GetLabelValue(), ijkToLps))
+
+
+def arrayOf(image: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return a labelmap's voxels, indexed [k, j, i], and the matrix from their indices to LPS."""
     matrix = vtk.vtkMatrix4x4()
     image.GetImageToWorldMatrix(matrix)
     ijkToLps = SWAP_RAS_LPS @ slicer.util.arrayFromVTKMatrix(matrix) @ grid_to_lps(image.GetExtent()[::2], 1.0)
-    labels = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
-    # Several segments can share one labelmap.
-    return outlines.cropped(Outline(labels == node.GetSegmentation().GetSegment(segmentId).GetLabelValue(), ijkToLps))
+    return vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1]), ijkToLps
 
 
 def surfaceOf(outline: Outline) -> Any:

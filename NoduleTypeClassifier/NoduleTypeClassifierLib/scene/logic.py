@@ -21,7 +21,7 @@ from noduletype.base.geometry import Point
 from noduletype.case import Nodule
 from noduletype.errors import InputError
 
-from .analysis import analyzeInJob, analyzeNow
+from .analysis import analyzeInJob, analyzeNow, searchInJob
 from .job import Job
 from .model import ModelLoader
 from .nodes import interactionNode, isInScene
@@ -41,9 +41,11 @@ class NoduleLogic:
         self.current: OpenScan | None = None
         self.refusal = ""  # why the chosen volume cannot be opened
         self.job: Job | None = None  # long work on the open scan; whoever drives the logic polls it
+        self.isSearching = False  # whether that job is a search
         self.isPaused = False  # after Cancel, a point is analysed only when it is selected
         self.isReading = False  # in an observer study
         self.isShown = True  # off while the user is busy in another module
+        self._withLungs: OpenScan | None = None
         self._observers = slicer.util.VTKObservationMixin()
         scene = slicer.mrmlScene
         self._observers.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
@@ -95,6 +97,15 @@ class NoduleLogic:
         self.update()
         return current.tracker.noduleOfPoint(pointId)
 
+    def findNodules(self) -> None:
+        """Start a search of the open CT, as a job. Its marks arrive as proposals."""
+        if self.current is None:
+            raise InputError(self.refusal or "No CT is open. Choose one first.")
+        analyzer = self.model.require()
+        self._abandonJob()  # points that still wait are taken up again afterwards
+        self.job, self.isSearching = searchInJob(self.current, analyzer), True
+        self._notify()
+
     def update(self) -> None:
         """Do all that is due, loading the model if need be, and wait for it."""
         self.model.load()
@@ -118,7 +129,10 @@ class NoduleLogic:
             self._closeScan()
             self.refusal = str(error)
             return
+        if self.isShown:
+            self.current.followLobeSegmentation()
         self._analyze(self.current)
+        self.current.mergeRepeatedClick()
         self.current.draw()
 
     def setReading(self, isReading: bool) -> None:
@@ -130,16 +144,19 @@ class NoduleLogic:
 
     def _analyze(self, current: OpenScan) -> None:
         if self.job and not self.job.isRunning:
-            self.isPaused = self.isPaused or self.job.isCancelled
-            self.job = None
+            self.isPaused = self.isPaused or (self.job.isCancelled and not self.isSearching)
+            self.job, self.isSearching = None, False
         analyzer = self.model.analyzer
         if analyzer is None or current.tracker.isDragging:
             return
+        if self._withLungs is not current and self.isShown:
+            self._withLungs = current
+            analyzer.lungs(current.scan)  # while the scan appears, so that the first click is as quick as the others
         if current.selected and current.selected.is_pending:
-            analyzeNow(current.tracker, current.selected, analyzer)
+            analyzeNow(current.tracker, current.selected, analyzer, current.lobeMap)
         waiting = [nodule for nodule in current.record.nodules.values() if nodule.is_pending]
         if waiting and self.job is None and not self.isPaused:
-            self.job = analyzeInJob(current.tracker, waiting, analyzer)
+            self.job = analyzeInJob(current.tracker, waiting, analyzer, current.lobeMap)
 
     def _closeScan(self) -> None:
         self._abandonJob()
@@ -150,7 +167,7 @@ class NoduleLogic:
     def _abandonJob(self) -> None:
         if self.job:
             self.job.abandon()
-        self.job = None
+        self.job, self.isSearching = None, False
 
     def _followViews(self) -> None:
         """Open the volume that the views show: a click must never be read in another scan than the one on screen."""
@@ -170,7 +187,7 @@ class NoduleLogic:
         if self.current:
             self.current.release()
         self.scans.release()
-        self.volumeNode, self.current, self.refusal = None, None, ""
+        self.volumeNode, self.current, self._withLungs, self.refusal = None, None, None, ""
 
     def _notify(self, *_: Any) -> None:
         self.onChange()

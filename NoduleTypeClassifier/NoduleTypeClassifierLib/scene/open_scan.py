@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,27 @@ from typing import Any
 import numpy as np
 import slicer
 
+from noduletype.analysis.location import location_in_lobe_map
 from noduletype.base.geometry import Point, as_point
 from noduletype.base.output import write_text
-from noduletype.case import Case, Nodule, ScanRecord, outlines
+from noduletype.case import Case, Decision, Nodule, ScanRecord, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
+from noduletype.finding import FoundNodule
 from noduletype.guidelines import INPUTS, Group
 from noduletype.imaging.gaps import withhold_size_across_gaps
-from noduletype.imaging.scan import Scan
+from noduletype.imaging.scan import LobeMap, Scan
 from noduletype.nodule_type import NoduleType
 from noduletype.report import report_html, report_text
 from noduletype.report.case_rows import write_nodule_rows
 
 from . import points
+from .lobes import LobeSegmentation
 from .outline_editing import OutlineEdit
 from .overlay import Overlay
+from .proposals import Proposals
 from .tracker import Tracker
-from .volumes import jumpTo
+from .volumes import jumpTo, showLungWindow
 
 _CLOSE_UP_MM = 40  # shown round a nodule
 
@@ -38,6 +42,10 @@ class OpenScan:
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
         self.overlay = Overlay(onChange)
         self.outlineEdit: OutlineEdit | None = None
+        self.proposals = Proposals(tracker)
+        self.lobeMap: LobeMap | None = None  # from a segmentation in the scene
+        self._lobes = LobeSegmentation(self.stored.volumeNode)
+        self._showsMarks = True
         tracker.onGrab = lambda noduleId: self.select(noduleId, jump=False)
         self._withholdStoredSizes()
         self.showMarks(True)
@@ -57,7 +65,8 @@ class OpenScan:
 
     @property
     def showsMarks(self) -> bool:
-        return self.stored.pointsNode is None or bool(self.stored.pointsNode.GetDisplayVisibility())
+        pointsNode = self.stored.pointsNode  # whose eye in Slicer's own modules also counts
+        return bool(pointsNode.GetDisplayVisibility()) if pointsNode else self._showsMarks
 
     @property
     def isPlacing(self) -> bool:
@@ -74,6 +83,7 @@ class OpenScan:
     def removeDrawings(self) -> None:
         self._dropOutlineEdit()
         self.overlay.remove()
+        self.proposals.removeDrawing()
 
     def release(self) -> None:
         """Stop working with the scan without touching the scene, as when that is closing."""
@@ -98,6 +108,19 @@ class OpenScan:
             self._dropOutlineEdit()
         self.overlay.draw(self.selected, withOutline=self.outlineEdit is None, anew=anew)
         self.overlay.setVisible(self.showsMarks)
+        self.proposals.draw(self.showsMarks)
+
+    def followLobeSegmentation(self) -> None:
+        """Locate the nodules anew when a segmentation of the lobes appears or changes."""
+        lobeMap = self._lobes.current()
+        isNew, self.lobeMap = lobeMap is not self.lobeMap, lobeMap
+        if lobeMap is None or not isNew:
+            return
+        labels = lobeMap.labels_kji, lobeMap.ijk_to_lps, lobeMap.lobes
+        for nodule in list(self.record.nodules.values()):
+            finding, radiusMm = nodule.review.finding, nodule.review.values.get("long_mm", 0) / 2
+            if finding and (location := location_in_lobe_map(*labels, finding.center_lps, radiusMm)):
+                self.stored.put(nodule.reviewed(finding=replace(finding, location=location)))
 
     # Marking
 
@@ -109,6 +132,7 @@ class OpenScan:
         points.stopPlacing(self.stored.pointsNode)
 
     def showMarks(self, isVisible: bool) -> None:
+        self._showsMarks = isVisible
         if self.stored.pointsNode:
             self.stored.pointsNode.SetDisplayVisibility(isVisible)
         self.overlay.setVisible(isVisible)
@@ -146,18 +170,69 @@ class OpenScan:
         self._onChange()
 
     def deleteSelected(self) -> None:
-        if self.selected:
-            self.tracker.removePointOf(self.selected)
+        """Remove the selected nodule, or reject the selected proposal."""
+        nodule = self.selected
+        if nodule and nodule.status is Decision.PROPOSED:
+            self.decide(Decision.REJECTED)
+        elif nodule:
+            self.tracker.remove(nodule)
+            self._goTo(self.selected)
+
+    def mergeRepeatedClick(self) -> None:
+        """Select the nodule that a click has hit again, in place of marking it twice. A proposal is accepted by it."""
+        clicked = self.record.nodules.get(self.tracker.lastClickedId)
+        self.tracker.lastClickedId = ""
+        if clicked is None or clicked.problem:
+            return
+        pointLps = clicked.center_lps if clicked.review.is_nodule else clicked.place.click_lps
+        if known := self.record.nodule_at(pointLps, (Decision.ACCEPTED, Decision.PROPOSED), other_than=clicked.id):
+            self.tracker.remove(clicked)
+            points.freeNumber(self.stored.pointsNode, clicked.name)
+            if known.status is Decision.PROPOSED:
+                self.proposals.decide(known, Decision.ACCEPTED)
+            self.select(known.id, jump=False)
+
+    # Proposals
+
+    def addProposals(self, found: Sequence[FoundNodule], detectorId: str) -> None:
+        self.proposals.add(found, detectorId)
+        showLungWindow(self.stored.volumeNode)  # in any other, a true nodule can be invisible and get rejected
+        self.showMarks(True)
+        self._goTo(next(iter(self.proposals.waiting), None))
+
+    def decide(self, status: Decision) -> None:
+        """Accept or reject the selected proposal, and go to the next."""
+        self._takeEdits()
+        nodule = self.selected
+        if nodule is None or nodule.status is not Decision.PROPOSED:
+            return
+        following = self.proposals.decide(nodule, status)
+        if following is None and status is Decision.REJECTED:
+            self.stored.select("")
+            following = next(iter(self.record.accepted), None)
+        self._goTo(following)
+
+    def undoDecision(self) -> None:
+        self._takeEdits()
+        self._goTo(self.proposals.undo())
+
+    def _goTo(self, nodule: Nodule | None) -> None:
+        if nodule:
+            self.select(nodule.id)
+        self._onChange()
 
     # The selected nodule
 
     def chooseType(self, kind: NoduleType | None) -> None:
-        """Confirm or overrule the type, or with None leave it to the model again."""
+        """Confirm or overrule the type, or with None leave it to the model again. A type accepts a proposal."""
         self._change(lambda nodule: nodule.reviewed(chosen_type=kind))
+        if kind:
+            self.decide(Decision.ACCEPTED)
 
     def confirm(self) -> None:
         """Agree with the type as it stands."""
-        self._change(lambda nodule: nodule.reviewed(chosen_type=nodule.review.type))
+        if self.selected:
+            self.chooseType(self.selected.review.type)
 
     def insist(self) -> None:
         """Treat the point as a nodule although the model found none."""
@@ -196,10 +271,10 @@ class OpenScan:
     # Exports
 
     def reportText(self, guideline: str | None = None) -> str:
-        return report_text(self.record.reviews, self.record.facts, guideline)
+        return report_text(self.record.reviews, self.record.facts, guideline, **self._searchState())
 
     def saveReport(self, path: Path | str, guideline: str | None = None) -> None:
-        page = report_html(self.record.reviews, self.record.facts, guideline, self.scan)
+        page = report_html(self.record.reviews, self.record.facts, guideline, self.scan, **self._searchState())
         write_text(path, page, self.stored.sourceFiles())
 
     def exportCsv(self, path: Path | str) -> None:
@@ -207,6 +282,9 @@ class OpenScan:
 
     def saveCase(self, path: Path | str) -> None:
         Case([self.record]).save(path, inputs=self.stored.sourceFiles())
+
+    def _searchState(self) -> dict[str, Any]:
+        return {"searched": self.record.search is not None, "unreviewed": len(self.proposals.waiting)}
 
     def _change(self, revise: Callable[[Nodule], Nodule]) -> None:
         self._takeEdits()

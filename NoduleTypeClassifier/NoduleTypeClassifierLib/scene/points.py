@@ -72,6 +72,13 @@ def addPoint(pointsNode: Any, pointLps: Point, name: str = "") -> str:
     return pointsNode.GetNthControlPointID(pointsNode.AddControlPointWorld(swap_ras_lps(pointLps), name))
 
 
+def freeNumber(pointsNode: Any, name: str) -> None:
+    """Let the next point have the name of the newest one, which has been removed again."""
+    lastNumber = pointsNode.GetLastUsedControlPointNumber()
+    if name == f"N{lastNumber}":
+        pointsNode.SetLastUsedControlPointNumber(lastNumber - 1)
+
+
 def writePoints(pointsNode: Any, nodules: Sequence[Nodule]) -> dict[str, str]:
     """Make a list hold exactly these nodules' points. Returns each nodule's ID by the ID of its point."""
     present = readPoints(pointsNode) if pointsNode.GetNumberOfControlPoints() == len(nodules) else {}

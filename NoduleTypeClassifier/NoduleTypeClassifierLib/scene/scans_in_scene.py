@@ -49,7 +49,7 @@ class ScansInScene:
             scan = withHeaders(scanFromVolume(volumeNode), volumeNode, check=tracker is None)
             tracker = tracker or self._track(StoredScan.create(volumeNode, ScanRecord()))
             tracker.stored.takeHeaders(scan)
-        tracker.forgetScan()
+            tracker.forgetScan()
         self._hidePoints()  # an imported scene can bring another scan's along
         return tracker
 

@@ -12,7 +12,7 @@ from typing import Any
 import slicer
 
 from noduletype.base.geometry import Point
-from noduletype.case import Nodule, Place, Review
+from noduletype.case import Decision, Nodule, Place, Review
 from noduletype.case.place import is_same_point
 from noduletype.errors import InputError
 from noduletype.imaging.scan import Scan
@@ -28,6 +28,7 @@ class Tracker:
         self.stored, self._onChange = stored, onChange
         self.onGrab: Callable[[str], None] = lambda noduleId: None  # when the mouse takes hold of a nodule's point
         self.isDragging = False
+        self.lastClickedId = ""  # of the newest nodule that was marked with the mouse
         self.hasNewPoints = False  # whether the list may have changed since the last `sync`
         self._hasVolumeChanged = True  # since the results were stored, perhaps
         self._scan: Scan | None = None
@@ -45,9 +46,12 @@ class Tracker:
         volume, record = self.stored.volumeNode, self.stored.record
         if volume is None:
             raise InputError("The volume was deleted.")
-        if self._scan is None:
-            self._scan = replace(scanFromVolume(volume), gaps=gapsInWorld(volume, record.gaps))
-        return replace(self._scan, thickness_mm=record.facts.get("slice_mm"), source=record.source)
+        thicknessMm = record.facts.get("slice_mm")
+        # The same object for as long as it is true, because the analyzer keeps the lungs that it found with it.
+        if self._scan is None or self._scan.thickness_mm != thicknessMm:
+            gaps = gapsInWorld(volume, record.gaps)
+            self._scan = replace(scanFromVolume(volume), thickness_mm=thicknessMm, source=record.source, gaps=gaps)
+        return self._scan
 
     def release(self) -> None:
         self._observers.removeObservers()
@@ -65,11 +69,24 @@ class Tracker:
     def noduleOfPoint(self, pointId: str) -> Nodule:
         return self.stored.record.nodules[self._noduleIds[pointId]]
 
-    def removePointOf(self, nodule: Nodule) -> None:
-        """Take a nodule's point out of the list. The next `sync` removes the nodule."""
-        node = self.stored.pointsNode
-        for pointId, noduleId in self._noduleIds.items():
-            if noduleId == nodule.id:
+    def remove(self, nodule: Nodule) -> None:
+        self._removePointOf(nodule)
+        self.stored.remove([nodule.id])
+
+    def setStatus(self, nodule: Nodule, status: Decision) -> None:
+        """Store a nodule with another status. Only accepted nodules have a point in the list, which names them."""
+        self._removePointOf(nodule)
+        if status is Decision.ACCEPTED:
+            pointsNode = self.ensurePointList()
+            pointId = points.addPoint(pointsNode, nodule.place.click_lps)
+            self._noduleIds[pointId] = nodule.id
+            nodule = nodule.reviewed(name=points.readPoints(pointsNode)[pointId].name)
+        self.stored.put(replace(nodule, status=status))
+
+    def _removePointOf(self, nodule: Nodule) -> None:
+        for pointId in [pointId for pointId, noduleId in self._noduleIds.items() if noduleId == nodule.id]:
+            del self._noduleIds[pointId]
+            if node := self.stored.pointsNode:
                 node.RemoveNthControlPoint(node.GetNthControlPointIndexByID(pointId))
 
     def placeAt(self, pointLps: Point) -> Place:
@@ -105,6 +122,10 @@ class Tracker:
                 stored.put(nodule, known.id if known else None)
             if isPlaced:
                 placed.append(nodule)
+            if known is None and point.placedOn:
+                self.lastClickedId = nodule.id
+        if self._hasVolumeChanged:
+            self._dropOutdatedSearch(scan)
         self._hasVolumeChanged = self.hasNewPoints = False
         return placed
 
@@ -112,6 +133,18 @@ class Tracker:
         """Have the model look at every point again. The reader's work stays."""
         for pointId, point in points.readPoints(self.stored.pointsNode).items():
             self.stored.put(self.noduleOfPoint(pointId).with_finding(None, self._problemAt(point)))
+        for nodule in self.stored.record.with_status(Decision.PROPOSED):
+            self.stored.put(nodule.with_finding(None))
+
+    def _dropOutdatedSearch(self, scan: Scan) -> None:
+        """Forget a search, and the proposals that are left of it, once the voxels have moved or been replaced."""
+        record = self.stored.record
+        unaccepted = [nodule for nodule in record.nodules.values() if nodule.status is not Decision.ACCEPTED]
+        samples = [record.search.sample, *(nodule.place for nodule in unaccepted)] if record.search else []
+        if not all(sample.has_voxels_of(Place.in_scan(scan, sample.click_lps)) for sample in samples):
+            record.search = None
+            self.stored.remove([nodule.id for nodule in unaccepted])
+            self.stored.writeHeader()
 
     def _problemAt(self, point: points.ControlPoint) -> str:
         """Return the reason why the model cannot help at a point, or an empty string."""

@@ -65,6 +65,7 @@ def _renamed(old: dict[str, Any]) -> dict[str, Any]:
         "id": new_id(),
         "origin": "clicked",
         "status": "accepted",
+        "detection": None,
         "earlier_id": None,
         "place": {
             "click_lps": place["clickLps"],

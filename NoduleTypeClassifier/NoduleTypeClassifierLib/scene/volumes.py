@@ -16,6 +16,8 @@ from noduletype.imaging.scan import Scan
 from noduletype.io.hounsfield import check_ct, check_shape
 
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+MIP_SLAB_MM = 10.0
+_LUNG_SHOWN_FROM_HU = -950
 
 
 def scanFromVolume(volumeNode: Any) -> Scan:
@@ -103,11 +105,33 @@ def setWindow(volumeNode: Any, window: Window) -> None:
     displayNode.SetWindowLevel(window.width_hu, window.level_hu)
 
 
+def showLungWindow(volumeNode: Any) -> None:
+    """Switch to the lung window, unless the user's own window shows the lung already."""
+    volumeNode.CreateDefaultDisplayNodes()
+    if volumeNode.GetDisplayNode().GetWindowLevelMin() > _LUNG_SHOWN_FROM_HU:
+        setWindow(volumeNode, LUNG_WINDOW)
+
+
 def switchWindow(volumeNode: Any) -> None:
     """To the lung window or, from there, to the mediastinal one."""
     volumeNode.CreateDefaultDisplayNodes()
     isLung = volumeNode.GetDisplayNode().GetLevel() == LUNG_WINDOW.level_hu
     setWindow(volumeNode, MEDIASTINAL_WINDOW if isLung else LUNG_WINDOW)
+
+
+def showsMip() -> bool:
+    return any(node.GetSlabReconstructionEnabled() for node in slicer.util.getNodesByClass("vtkMRMLSliceNode"))
+
+
+def setMip(isOn: bool) -> None:
+    """Switch the slice views to a thin-slab maximum intensity projection, in which nodules stand out from vessels."""
+    for node in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        with slicer.util.NodeModify(node):
+            node.SetSlabReconstructionEnabled(isOn)
+            if isOn:
+                node.SetSlabReconstructionType(vtk.VTK_IMAGE_SLAB_MAX)
+                node.SetSlabReconstructionThickness(MIP_SLAB_MM)
+                node.SetSlabReconstructionOversamplingFactor(1)  # Slicer divides the slab's thickness by it
 
 
 def _layers() -> list[tuple[Any, Any]]:

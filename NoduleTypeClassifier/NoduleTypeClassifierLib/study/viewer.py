@@ -16,7 +16,7 @@ from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
 from noduletype.io.images import read_scan
 
 from ..scene.nodes import addDrawingNode, excludeFromSaving, isInScene, removeNode
-from ..scene.volumes import jumpTo, setWindow, showVolume, volumeFromScan
+from ..scene.volumes import jumpTo, setMip, setWindow, showVolume, volumeFromScan
 
 FIELD_OF_VIEW_MM = 80.0
 MARK_SIDE_MM = 32.0  # the same for every case, so that it says nothing of size
@@ -56,6 +56,7 @@ class CaseViewer:
         if isInScene(self.volumeNode):
             for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
                 sliceNode.SetOrientationToDefault()
+            setMip(False)
             showVolume(self.volumeNode)
             jumpTo(self._pointLps, FIELD_OF_VIEW_MM)
 

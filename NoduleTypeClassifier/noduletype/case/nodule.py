@@ -54,6 +54,7 @@ class Nodule:
     id: str = field(default_factory=new_id)
     origin: Origin = Origin.CLICKED
     status: Decision = Decision.ACCEPTED
+    detection: float | None = None  # the strength of the search's mark, from 0 to 1
     earlier_id: str | None = None  # of the same nodule on an earlier scan
     problem: str = ""  # why the model has no answer here
     model_outline: Outline = outlines.EMPTY
@@ -111,6 +112,14 @@ class Nodule:
                 half = (ends[1] - ends[0]) / (math.dist(*ends) or 1) * self.review.typed[name] / 2
                 axes[name] = (as_point(ends.mean(0) - half), as_point(ends.mean(0) + half))
         return axes
+
+    def covers(self, point_lps: Point) -> bool:
+        """Tell whether a point lies within the outline, or next to the centre of a nodule too small to hit."""
+        if math.dist(point_lps, self.center_lps) <= _LEAST_RADIUS_MM:
+            return True
+        mask_kji = self.outline.mask_kji
+        index_kji = np.rint(apply(np.linalg.inv(self.outline.ijk_to_lps), point_lps)).astype(int)[::-1]
+        return bool(((index_kji >= 0) & (index_kji < mask_kji.shape)).all() and mask_kji[tuple(index_kji)])
 
     def reviewed(self, **changes: Any) -> Nodule:
         """Return the nodule with these fields of its review changed."""
@@ -188,6 +197,7 @@ class Nodule:
             "id": self.id,
             "origin": self.origin.value,
             "status": self.status.value,
+            "detection": self.detection,
             "earlier_id": self.earlier_id,
             "place": self.place.to_json(),
             "review": self.review.to_json(),
@@ -204,6 +214,7 @@ class Nodule:
             id=stored["id"],
             origin=Origin(stored["origin"]),
             status=Decision(stored["status"]),
+            detection=stored["detection"],
             earlier_id=stored["earlier_id"],
             place=Place.from_json(stored["place"]),
             review=Review.from_json(stored["review"]),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any
 
-from ..base.geometry import as_point
+from ..base.geometry import Point, as_point
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, parse_values, store_values
 from ..imaging.gaps import SliceGap
@@ -16,7 +16,16 @@ from ..imaging.scan import Scan
 from ..imaging.source import ScanSource
 from .facts import ValueSource, facts_of
 from .nodule import Decision, Nodule, new_id
+from .place import Place
 from .review import Review
+
+
+@dataclass(frozen=True)
+class Search:
+    """That the detector has searched a scan."""
+
+    detector_id: str
+    sample: Place  # of the voxels that were searched
 
 
 @dataclass(eq=False)
@@ -26,6 +35,7 @@ class ScanRecord:
     gaps: tuple[SliceGap, ...] = ()  # in the scan's own DICOM coordinates
     header_facts: dict[str, Any] = field(default_factory=dict)
     typed_facts: dict[str, Any] = field(default_factory=dict)  # None where the reader has struck out a header's value
+    search: Search | None = None
     nodules: dict[str, Nodule] = field(default_factory=dict)  # by ID, in the order of marking
     _assessments: dict[str, tuple[Nodule, Assessment | None, str]] = field(default_factory=dict, repr=False, init=False)
 
@@ -56,6 +66,14 @@ class ScanRecord:
 
     def with_status(self, status: Decision) -> list[Nodule]:
         return [nodule for nodule in self.nodules.values() if nodule.status is status]
+
+    def nodule_at(self, point_lps: Point, statuses: Collection[Decision], other_than: str = "") -> Nodule | None:
+        """Return the first nodule with one of these statuses that covers a point, but for the one with the given ID."""
+        for nodule in self.nodules.values():
+            is_candidate = nodule.status in statuses and nodule.id != other_than and nodule.review.is_nodule
+            if is_candidate and nodule.covers(point_lps):
+                return nodule
+        return None
 
     def take_headers(self, scan: Scan) -> None:
         """Take the source, the gaps and the facts from a scan's headers. What the reader typed stays."""
@@ -112,6 +130,7 @@ class ScanRecord:
             "id": self.id,
             "source": self.source and _source_to_json(self.source, identify),
             "gaps": [asdict(gap) for gap in self.gaps],
+            "search": self.search and {"detector_id": self.search.detector_id, "sample": self.search.sample.to_json()},
             "header_facts": store_values(self.header_facts),
             "typed_facts": {name: INPUTS[name].store(value) for name, value in self.typed_facts.items()},
         }
@@ -122,7 +141,9 @@ class ScanRecord:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> ScanRecord:
+        search = stored["search"]
         return cls(
+            search=search and Search(search["detector_id"], Place.from_json(search["sample"])),
             id=stored["id"],
             source=stored["source"] and _source_from_json(stored["source"]),
             gaps=tuple(SliceGap(**{name: as_point(xyz) for name, xyz in gap.items()}) for gap in stored["gaps"]),

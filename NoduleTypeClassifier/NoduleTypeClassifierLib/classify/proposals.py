@@ -1,0 +1,73 @@
+"""The search's proposals, apart from the reader's own nodules, with Accept, Reject and Undo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from noduletype.case import Decision
+
+from ..scene.logic import NoduleLogic
+from ..widgets.keys import Keyboard
+from ..widgets.style import button, column, plainLabel, row
+from .nodule_table import NoduleTable
+
+
+class ProposalsArea(qt.QWidget):
+    """Shown once the scan has been searched."""
+
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard, onSelect: Callable[[str], None]) -> None:
+        super().__init__()
+        self._logic, self._keyboard = logic, keyboard
+        self.heading = plainLabel(scale=0.92)
+        self.table = NoduleTable(_("Proposal"), onSelect)
+        self.table.toolTip = _("What the search marked, the most important first. None of it enters the advice yet.")
+        keyboard.allowIn(self.table)
+        self.acceptButton = button(
+            _("Accept (A)"),
+            _("Add the selected proposal to your nodules, and go to the next."),
+            lambda: self._decide(Decision.ACCEPTED),
+        )
+        self.rejectButton = button(
+            _("Reject (X)"),
+            _("The selected proposal is no nodule. Go to the next."),
+            lambda: self._decide(Decision.REJECTED),
+        )
+        self.undoButton = button(_("Undo (U)"), _("Take back the last Accept or Reject."), self._undo)
+        for key, widget in {"A": self.acceptButton, "X": self.rejectButton, "U": self.undoButton}.items():
+            keyboard.bind(widget, key, partial(_press, widget))
+        column(self, self.heading, self.table, row(self.acceptButton, self.rejectButton, self.undoButton), spacing=3)
+
+    def display(self) -> None:
+        current = self._logic.current
+        self.visible = current is not None and current.record.search is not None
+        if current is None:
+            return
+        waiting = current.proposals.waiting
+        if waiting:
+            self.heading.text = _("Proposals to review: {count}").format(count=len(waiting))
+        else:
+            self.heading.text = _("No proposals to review. The search can miss nodules, so read the whole scan.")
+        self.table.display(waiting, current.selected)
+        self.acceptButton.visible = self.rejectButton.visible = bool(waiting)
+        self.acceptButton.enabled = self.rejectButton.enabled = current.selected in waiting
+        self.undoButton.visible = bool(waiting) or current.proposals.canUndo
+        self.undoButton.enabled = current.proposals.canUndo
+
+    def _decide(self, status: Decision) -> None:
+        if self._logic.current:
+            self._logic.current.decide(status)
+        self._keyboard.focusViews()  # so that the arrow keys scroll through the next proposal
+
+    def _undo(self) -> None:
+        if self._logic.current:
+            self._logic.current.undoDecision()
+        self._keyboard.focusViews()
+
+
+def _press(widget: Any) -> None:
+    widget.click()

@@ -1,0 +1,57 @@
+"""Turns the marks of a search into proposals for the reader."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..base.geometry import as_point
+from ..finding import FoundNodule
+from ..imaging.scan import Scan
+from .nodule import Decision, Nodule, Origin
+from .place import Place
+from .review import Review
+from .scan_record import ScanRecord, Search
+
+_NEVER_LAST_FROM_MM = 20.0  # the classifier can take a mass for "no nodule", and a mass must be seen early
+
+
+def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) -> list[Nodule]:
+    """Return a proposal for each mark that the record does not have yet, the most important first.
+
+    Importance is the urgency of the advice that the nodule would get, and then the strength of the mark.
+    """
+    proposals = []
+    for finding, detection in ((each.finding, each.detection) for each in found):
+        if record.nodule_at(finding.center_lps, tuple(Decision)) is None:
+            nodule = Nodule(
+                Place.in_scan(scan, finding.click_lps),
+                Review(insisted=not finding.is_nodule),
+                origin=Origin.FOUND,
+                status=Decision.PROPOSED,
+                detection=detection,
+            )
+            proposals.append(nodule.with_finding(finding))
+    proposals.sort(key=lambda nodule: _importance(record, nodule), reverse=True)
+    first_number = 1 + sum(nodule.origin is Origin.FOUND for nodule in record.nodules.values())
+    return [nodule.reviewed(name=f"P{number}") for number, nodule in enumerate(proposals, first_number)]
+
+
+def search_of(scan: Scan, detector_id: str) -> Search:
+    """Describe a search of this scan, with a sample of its voxels by which to tell if they are replaced."""
+    return Search(detector_id, Place.in_scan(scan, as_point(np.mean(scan.bounds_lps, axis=0))))
+
+
+def propose(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule], detector_id: str) -> None:
+    """Add the marks of a search to a record as proposals, and note that the scan was searched."""
+    for nodule in new_proposals(record, scan, found):
+        record.put(nodule)
+    record.search = search_of(scan, detector_id)
+
+
+def _importance(record: ScanRecord, nodule: Nodule) -> tuple[bool, int, float]:
+    assessment = record.assessment(nodule)
+    urgency = max(advice.urgency for advice in assessment.advice.values()) if assessment else 0
+    is_credible = not nodule.review.insisted or nodule.review.values.get("long_mm", 0) >= _NEVER_LAST_FROM_MM
+    return is_credible, urgency, nodule.detection or 0.0
