@@ -17,12 +17,32 @@ from noduletype.nodule_type import TYPES
 from shapes import balls_scan
 from training.__main__ import main
 from training.heads.fit import UNFITTED
+from training.networks.curves import draw_curves
 from training.networks.specification import new_specification
 from training_samples import DENSITIES, run, write_list
 
 
-def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path):
-    options = ("--samples", "1600", "--samples-3d", "1200", "--samples-close-up", "640", "--splits", "1")
+@pytest.fixture
+def few_rows(rows):
+    """One nodule in each fold, of the three types in turn: the smallest list that trains."""
+    return [rows[3 * fold + fold % 3] for fold in range(8)]
+
+
+@pytest.fixture(autouse=True)
+def curves(monkeypatch):
+    """Leave out the picture of the training curves, which takes longer than a tiny training. One test draws it."""
+    monkeypatch.setattr("training.fit_weights.draw_curves", lambda *arguments: None)
+
+
+@pytest.fixture
+def no_simulations(monkeypatch):
+    """Fit the heads to the real cubes alone, at a third of the clicks."""
+    monkeypatch.setattr("training.heads.observations.other_scanners", lambda *arguments: [])
+
+
+def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path, monkeypatch):
+    monkeypatch.setattr("training.fit_weights.draw_curves", draw_curves)
+    options = ("--samples", "640", "--samples-3d", "640", "--samples-close-up", "64", "--splits", "1")
     assert run("cross-validate", write_list(tmp_path, rows), *options, "--pretrained", str(resnet)) == 0
     with (tmp_path / "run" / "predictions.csv").open() as file:
         answers = [row for row in csv.DictReader(file) if row["condition"] == "centre"]
@@ -44,31 +64,30 @@ def test_a_list_with_only_types_trains_a_network_that_only_types(rows, tmp_path)
     assert json.loads((tmp_path / "run" / "weights.json").read_bytes())["samples"] == {"triplets": 64}
 
 
-def test_a_run_that_goes_on_under_newer_code_names_both_commits(rows, tmp_path):
-    bare = write_list(tmp_path, rows, without=("outline",))
+def test_a_run_that_goes_on_under_newer_code_names_both_commits(few_rows, tmp_path):
+    bare = write_list(tmp_path, few_rows, without=("outline",))
     for commit in ("older", "older", "newer"):
         with mock.patch("training.run.commit", return_value=commit):
             assert run("train", bare, "--samples", "32") == 0
     assert load_weights(tmp_path / "run" / "weights.npz").record["commit"] == "older newer"
 
 
-def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(rows, tmp_path, phantom, analyzer):
-    bare = write_list(tmp_path, rows, without=("outline", "outcome"))
+def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(few_rows, tmp_path, phantom, analyzer):
+    bare = write_list(tmp_path, few_rows, without=("outline", "outcome"))
     assert run("train", bare, "--samples", "96", "--start-from", "bundled") == 0
     tuned, bundled = Analyzer(tmp_path / "run" / "weights.npz"), load_weights(BUNDLED)
     assert not np.array_equal(*(w.parameters["triplets"]["merge.0.weight"] for w in (tuned.runner.weights, bundled)))
-    assert tuned.trained_on("P1") and tuned.trained_on("LIDC-IDRI-0003")
+    assert tuned.trained_on("P4") and tuned.trained_on("LIDC-IDRI-0003")
     for nodule in phantom.nodules:  # three of the six types are not in the list
         before, after = (one.analyze(phantom.scan, nodule.center_lps) for one in (analyzer, tuned))
         assert after.size == before.size and after.is_nodule
         assert after.probabilities[before.type] > before.probabilities[before.type] / 3
 
 
-def test_weights_of_format_version_1_can_be_fine_tuned(rows, tmp_path, phantom):
+def test_weights_of_format_version_1_can_be_fine_tuned(few_rows, tmp_path, phantom, no_simulations):
     old = Path(__file__).parents[1] / "frozen" / "weights-0.1.0.npz"
-    assert (
-        run("train", write_list(tmp_path, rows), "--samples", "32", "--samples-3d", "16", "--start-from", str(old)) == 0
-    )
+    options = ("--samples", "32", "--samples-3d", "16", "--start-from", str(old))
+    assert run("train", write_list(tmp_path, few_rows), *options) == 0
     calcified = next(nodule for nodule in phantom.nodules if nodule.type == "calcified")
     assert Analyzer(tmp_path / "run" / "weights.npz").analyze(phantom.scan, calcified.center_lps).type == "calcified"
 
@@ -84,15 +103,15 @@ def test_weights_of_format_version_1_can_be_fine_tuned(rows, tmp_path, phantom):
     ],
 )
 def test_a_pretrained_file_that_cannot_be_used_is_refused_before_the_run_starts(
-    rows, resnet, tmp_path, capsys, file, without, options, cause
+    few_rows, resnet, tmp_path, capsys, file, without, options, cause
 ):
     pretrained = tmp_path / file if file else resnet
-    assert run("train", write_list(tmp_path, rows, without), "--pretrained", str(pretrained), *options) == 2
+    assert run("train", write_list(tmp_path, few_rows, without), "--pretrained", str(pretrained), *options) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
 
 
-def test_ratings_add_the_rule(rows, tmp_path):
+def test_ratings_add_the_rule(rows, tmp_path, no_simulations):
     rated = [{**row, "id": f"{row['patient']}-{copy}"} for row in rows for copy in range(2)]
     ratings = {"solid": (5, 6, 1), "non-solid": (1, 6, 1), "calcified": (5, 3, 1)}
     columns = ("id", "texture", "calcification", "spiculation")
@@ -107,28 +126,27 @@ def test_ratings_add_the_rule(rows, tmp_path):
         assert analyzer.analyze(balls_scan(((0, 0, 0), 9, hu), half_mm=25, seed=99), (0, 0, 0)).type == kind
 
 
-def test_the_commands_of_the_training_page_run(rows, resnet, tmp_path, monkeypatch):
+def test_the_commands_of_the_training_page_run(few_rows, resnet, tmp_path, monkeypatch, no_simulations):
     """With a few samples each. The rebuild from LIDC-IDRI has its own tests, and the bundle goes to a scratch file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("training.__main__.BUNDLED", Path(shutil.copy(BUNDLED, tmp_path / "bundled.npz")))
     (tmp_path / "lidc").mkdir()
     shutil.copytree(resnet.parent, "resnet18")
-    write_list(tmp_path, rows).rename("lidc/nodules.csv")
-    write_list(tmp_path, rows).rename("mine.csv")
+    write_list(tmp_path, few_rows).rename("lidc/nodules.csv")
+    write_list(tmp_path, few_rows).rename("mine.csv")
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
     commands = [line.split()[3:] for line in page.splitlines() if line.startswith("python -m training")]
     assert len(commands) >= 6
+    small = ["--samples", "32", "--samples-3d", "16", "--samples-close-up", "32"]
+    options = {"train": small, "cross-validate": [*small, "--splits", "1", "--quick"], "report": []}
     for words in commands:
-        small = ["--samples", "128", "--samples-3d", "32", "--samples-close-up", "32"] * (
-            words[0] in ("train", "cross-validate")
-        )
         if words[0] != "lidc":
-            assert main([*words, *small, *["--splits", "1", "--quick"] * (words[0] == "cross-validate")]) == 0, words
+            assert main([*words, *options[words[0]]]) == 0, words
     assert load_weights(tmp_path / "bundled.npz").id == load_weights(tmp_path / "runs/bundled/weights.npz").id
 
 
-def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(rows, tmp_path, capsys):
-    leaky = write_list(tmp_path, [{**rows[0], "patient": "LIDC-IDRI-0003"}, *rows[1:]])
+def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(few_rows, tmp_path, capsys):
+    leaky = write_list(tmp_path, [{**few_rows[0], "patient": "LIDC-IDRI-0003"}, *few_rows[1:]])
     assert run("cross-validate", leaky, "--start-from", "bundled") == 2
     assert "leak" in capsys.readouterr().err
     assert run("cross-validate", leaky) == 2
@@ -136,8 +154,8 @@ def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(rows, tmp_path
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
-def test_a_run_is_not_resumed_with_other_inputs(rows, tmp_path, capsys, is_recorded):
-    bare, record_path = write_list(tmp_path, rows, without=("outline",)), tmp_path / "run" / "run.json"
+def test_a_run_is_not_resumed_with_other_inputs(few_rows, tmp_path, capsys, is_recorded):
+    bare, record_path = write_list(tmp_path, few_rows, without=("outline",)), tmp_path / "run" / "run.json"
     assert run("train", bare, "--samples", "32") == 0
     if not is_recorded:  # as release 0.2.0 wrote it
         record = json.loads(record_path.read_bytes())
