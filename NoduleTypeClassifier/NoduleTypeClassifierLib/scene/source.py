@@ -17,7 +17,7 @@ from noduletype.imaging.scan import Scan
 from noduletype.imaging.source import source_from_headers
 from noduletype.io.dicom.slices import Slice, find_slices, is_dicom
 from noduletype.io.dicom.volume import details, slice_hu, stack
-from noduletype.io.hounsfield import MIN_SLICES
+from noduletype.io.grid import MIN_SLICES
 from noduletype.io.images import checked_reader
 
 from .volumes import SWAP_RAS_LPS, acquisitionTransform

@@ -13,7 +13,8 @@ from noduletype.errors import InputError
 from noduletype.imaging.gaps import SliceGap
 from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW, Window
 from noduletype.imaging.scan import Scan
-from noduletype.io.hounsfield import check_ct, check_shape
+from noduletype.io.grid import check_shape
+from noduletype.io.hounsfield import check_ct
 
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MIP_SLAB_MM = 10.0

@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from noduletype import InputError, Scan, read_scan
 from noduletype.io.clipping import HIGHEST_FLOOR_HU, LOWEST_CEILING_HU
@@ -86,22 +87,36 @@ def test_a_ball_drawn_without_noise_is_not_taken_for_a_clip(lung_hu, edge_mm):
     check(np.interp(distance_mm, (8, 8 + edge_mm), (30, lung_hu)))
 
 
-def test_a_flat_block_in_noisy_lung_is_not_taken_for_a_clip():
-    hu = (-850 + 20 * NOISE).round()
-    hu[10:20, 10:20, 10:20] = 120
+@pytest.fixture(scope="module", params=["noisy", "real"])
+def lung(request):
+    if request.param == "noisy":
+        return -850 + 20 * NOISE
+    cubes = sorted((request.getfixturevalue("shared") / "data/cubes").glob("*.nrrd"))
+    crops = (read_scan(path).hu_kji[:20, :20, :20] for path in cubes)
+    return next(crop for crop in crops if np.median(crop) < -750 and -200 < crop.max() < 0)  # lung with vessels
+
+
+@pytest.mark.parametrize(
+    ("ball_hu", "blur_mm"), [(0, 0), (40, 0), (120, 0), (300, 0), (900, 0), (0, 0.5), (40, 0.5), (40, 1), (100, 1)]
+)
+def test_a_flat_ball_painted_into_lung_is_not_taken_for_a_clip(lung, ball_hu, blur_mm):
+    is_ball = np.linalg.norm(np.indices(lung.shape) - 10, axis=0) < 6
+    hu = (lung + ndimage.gaussian_filter(is_ball.astype(float), blur_mm) * (ball_hu - lung)).round()
+    assert hu.max() == ball_hu
     check(hu)
 
 
-def real_nodules(shared, nodule_type):
+def real_nodules(shared, nodule_type, count=None):
     with (shared / "data/nodules.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["type"] == nodule_type]
+        rows = [row for row in csv.DictReader(file) if row["type"] == nodule_type][:count]
     return [(read_scan(shared / "data" / row["image"]), [float(row[axis]) for axis in "xyz"]) for row in rows]
 
 
-def test_a_lung_window_is_refused_around_every_real_calcified_nodule(shared):
+def test_a_display_window_is_refused_around_every_real_calcified_nodule(shared):
     for scan, _ in real_nodules(shared, "calcified"):
-        with pytest.raises(InputError, match="hides calcium"):
-            check(scan.hu_kji.clip(-1350, 150))
+        for window in [(-1350, 150), (-1200, 0), (-160, 240), (-500, 800)]:
+            with pytest.raises(InputError, match="display window"):
+                check(scan.hu_kji.clip(*window))
 
 
 @pytest.mark.parametrize(("nodule_type", "harmful"), [("calcified", (-1350, 150)), ("non-solid", (-500, 800))])
@@ -112,7 +127,7 @@ def test_the_tightest_accepted_clip_keeps_types_that_a_refused_one_changes(share
             [finding.is_nodule and np.argmax([*finding.probabilities.values()]) + 1 for finding in findings]
         )
 
-    nodules = real_nodules(shared, nodule_type)[:8]
+    nodules = real_nodules(shared, nodule_type, 8)
     unclipped = types((-1024, 3071))
     assert (types((HIGHEST_FLOOR_HU, LOWEST_CEILING_HU)) != unclipped).sum() <= 1
     assert (types(harmful) != unclipped).sum() >= 4
