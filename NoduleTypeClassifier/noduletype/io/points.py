@@ -11,7 +11,7 @@ from .coordinates import AXES, declared_frame, point_of
 from .markups import NamedPoint, is_marked_as_fiducials, markups_points
 from .nodule_list import ALIASES, row_names
 from .scan_finder import DICOM_UID, SCAN_SUFFIX
-from .tables import Table, read_any_text, read_table
+from .tables import Table, TableRow, read_any_text, read_table
 
 
 def _any_word(words: str) -> re.Pattern[str]:
@@ -32,6 +32,8 @@ _DESCRIBES_A_POINT = _any_word(
     "label name description desc note comment defined selected visible locked unnamed index row no nr number"
 )
 _CODE = re.compile(r"[\w:/-]*\d[\w:/-]*")  # such as 17 or LIDC-0017, but not a measurement such as 1.7
+_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|mean|average|avg|median|sd|std|stdev)\W*", re.IGNORECASE)
+_EXTREME = re.compile(r"(min|max|minimum|maximum|count)\W*", re.IGNORECASE)  # by itself, this could name a point
 
 
 def read_points(path: Path | str) -> list[NamedPoint]:
@@ -50,11 +52,30 @@ def read_points(path: Path | str) -> list[NamedPoint]:
 
 def _from_table(path: Path, must_declare_frame: bool) -> list[NamedPoint]:
     table = read_table(path, AXES, {**ALIASES, "id": ("label", "name")})
+    _remove_summary_rows(table)
     _require_one_scan(table)
     rows = [row for row in table if row.yes_no("defined") is not False]
     if must_declare_frame and not all(map(declared_frame, rows)):
         raise InputError(f"{path} does not declare RAS or LPS. Add the line '# CoordinateSystem = RAS' or '... = LPS'.")
     return [NamedPoint(row.parse("id", str) or "", point_of(row)) for row in rows]
+
+
+def _remove_summary_rows(table: Table) -> None:
+    """Remove rows such as Total and Mean from the table's end. Their numbers can lie within the scan."""
+
+    def name_of(row: TableRow) -> str:
+        return next((row.cells[position] for position in table.positions("id")), "")
+
+    end = len(table.rows)
+    while end > 1 and any(pattern.fullmatch(name_of(table.rows[end - 1])) for pattern in (_SUMMARY, _EXTREME)):
+        end -= 1
+    if any(_SUMMARY.fullmatch(name_of(row)) for row in table.rows[end:]):
+        del table.rows[end:]
+    for row in table.rows[1:]:
+        # In a row without a name, the word may stand in any column.
+        cells = row.cells if row is table.rows[-1] and not name_of(row) else [name_of(row)]
+        if word := next(filter(_SUMMARY.fullmatch, cells), None):
+            raise row.error(f"'{word}' looks like a summary of other rows. Remove the row, or give its point a name.")
 
 
 def _require_one_scan(table: Table) -> None:

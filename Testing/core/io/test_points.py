@@ -139,3 +139,18 @@ def test_any_markups_give_points_or_a_refusal(read, markup):
 def test_any_fcsv_gives_points_or_a_refusal(read, pieces):
     with suppress(InputError):
         assert all(len(point) == 3 for _, point in read(".fcsv", "# CoordinateSystem = RAS\n" + "".join(pieces)))
+
+
+@pytest.mark.parametrize("summary", ["Total,4,6,8", "MEAN:,2,3,4\nSD,1,1,1\nmax,3,4,5", "\nAverage,,,"])
+def test_summary_rows_under_a_table_are_not_points(read, summary):
+    assert read(".csv", f"name,x,y,z\na,1,2,3\nb,3,4,5\n{summary}") == [("a", (1, 2, 3)), ("b", (3, 4, 5))]
+
+
+@pytest.mark.parametrize("text", ["id,x,y,z\na,1,2,3\nMean,1,2,3\nb,3,4,5", ",x,y,z\n,1,2,3\nMean,1,2,3"])
+def test_a_row_that_may_be_a_summary_is_refused(read, text):
+    with pytest.raises(InputError, match="line 3: 'Mean' looks like a summary"):
+        read(".csv", text)
+
+
+def test_a_point_may_be_named_max(read):
+    assert [point.name for point in read(".csv", "name,x,y,z\nmin,1,2,3\nmax,3,4,5")] == ["min", "max"]
