@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from noduletype.base.values import without_zero_decimals
 from noduletype.errors import InputError
 from noduletype.imaging.reslice import resample_mask
 from noduletype.imaging.scan import Cube, Scan
@@ -23,7 +24,7 @@ from noduletype.report.result_rows import is_results
 from .diagnosis import parse_outcome
 from .example import CUBE_HALF_MM, Example
 from .lidc.labels import BENIGN_CALCIUM
-from .splits import assign_folds
+from .splits import assign_folds, patient_of
 
 
 def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list[Example]:
@@ -36,20 +37,21 @@ def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list
     folds = dict(zip(entries, assign_folds(entries, seed)))
     readings = defaultdict(list)
     for reading in read_table(readers_path, required=("id",)) if readers_path else ():
-        readings[reading.text("id")].append(reading)
+        readings[reading.identifier("id")].append(reading)
     if readers_path:
-        rated = sum(entry.id in readings for entry in entries)
+        rated = sum(without_zero_decimals(entry.id) in readings for entry in entries)
         print(f"{readers_path} has readings for {rated} of the {len(entries)} nodules, matched by id.", flush=True)
     by_patient = defaultdict(list)
     for entry in entries:
-        by_patient[entry.row.text("patient")].append(entry)
+        by_patient[patient_of(entry).casefold()].append(entry)
 
     examples = {}
     for (image, series), group in by_scan(entries).items():
         scan = read_scan(image, series)
         for entry in group:
-            others = [other for other in by_patient[entry.row.text("patient")] if other is not entry]
-            examples[entry] = _example(entry, scan, others, readings[entry.id], folds[entry])
+            others = [other for other in by_patient[patient_of(entry).casefold()] if other is not entry]
+            own_readings = readings[without_zero_decimals(entry.id)]
+            examples[entry] = _example(entry, scan, others, own_readings, folds[entry])
     return [examples[entry] for entry in entries]
 
 
@@ -60,7 +62,7 @@ def _check_rows(entries: Sequence[ListedNodule]) -> None:
             raise InputError(entry.error)
         if entry.id in seen:
             raise entry.row.error(f"the id {entry.id} occurs twice.")
-        if not entry.row.text("patient") or entry.row.parse("type", NoduleType.parse) is None:
+        if not patient_of(entry) or entry.row.parse("type", NoduleType.parse) is None:
             raise entry.row.error("training needs a patient and a type in every row.")
         if _number(entry.row, "long_mm") <= 0:
             raise entry.row.error("a size must be above 0.", "long_mm")
@@ -82,7 +84,7 @@ def _example(
     neighbours = [[*(other.point_lps or ()), (other.row.number("long_mm") or 10) / 2] for other in others]
     return Example(
         id=entry.id,
-        patient=row.text("patient"),
+        patient=patient_of(entry),
         image=entry.image,
         series=entry.series,
         center_lps=entry.point_lps,

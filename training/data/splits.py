@@ -34,9 +34,14 @@ CROSS_VALIDATION = tuple(Split((fold, fold + 1)) for fold in range(0, FOLD_COUNT
 ALL_DATA = Split((FOLD_COUNT - 1,))
 
 
+def patient_of(entry: ListedNodule) -> str:
+    """Return a row's patient, with 7.0 read as 7. It is empty if the cell is empty or says NA."""
+    return entry.row.identifier("patient") or ""
+
+
 def assign_folds(entries: Sequence[ListedNodule], seed: int) -> list[int]:
     """Take each nodule's fold from the list, or else stratify by type. Refuses a patient or scan in two folds."""
-    patients = [entry.row.text("patient").casefold() for entry in entries]
+    patients = [patient_of(entry).casefold() for entry in entries]
     if entries[0].row.table.has("fold"):
         folds = [_stated_fold(entry) for entry in entries]
     else:

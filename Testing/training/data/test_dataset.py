@@ -17,6 +17,7 @@ from training_samples import write_list
         ({"fold": 8}, "0 to 7"),
         ({"type": "soft"}, "not a nodule type"),
         ({"patient": ""}, "needs a patient"),
+        ({"patient": "NA"}, "needs a patient"),
         ({"x": 400}, "line 25.*outside the scan"),
         ({"outline": "absent.nrrd"}, "column outline"),
     ],
@@ -24,6 +25,12 @@ from training_samples import write_list
 def test_a_bad_row_is_refused_by_cause(rows, tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         load_examples(write_list(tmp_path, [*rows[:-1], {**rows[-1], **change}]), None, 0)
+
+
+def test_a_patient_number_with_zero_decimals_is_the_same_patient(rows, tmp_path):
+    listed = write_list(tmp_path, [{**rows[0], "patient": "7"}, *rows[1:-1], {**rows[-1], "patient": "7.0"}])
+    with pytest.raises(InputError, match="patient is in fold 7 here and in fold 0"):
+        load_examples(listed, None, 0)
 
 
 def test_readings_are_counted_and_held_to_their_scale(rows, tmp_path, capsys):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noduletype.base.statistics import Bootstrap
+from noduletype.base.values import without_zero_decimals
 from noduletype.guidelines import INPUTS
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
@@ -116,12 +117,12 @@ def _contrast(row: TableRow, blood_hu: float) -> str | None:
 def _readings(path: Path, examples: Sequence[Example]) -> list[ReaderComparison]:
     rows = defaultdict(list)
     for row in read_table(path, required=("id",)):
-        rows[row.text("id")].append(row)
-    return [
-        _reading(nodule, row, [other for other in rows[example.id] if other is not row])
-        for nodule, example in enumerate(examples)
-        for row in rows[example.id]
-    ]
+        rows[row.identifier("id")].append(row)
+    comparisons = []
+    for nodule, example in enumerate(examples):
+        readings = rows[without_zero_decimals(example.id)]
+        comparisons += [_reading(nodule, row, [other for other in readings if other is not row]) for row in readings]
+    return comparisons
 
 
 def _reading(nodule: int, row: TableRow, others: Sequence[TableRow]) -> ReaderComparison:
