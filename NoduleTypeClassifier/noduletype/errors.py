@@ -1,8 +1,18 @@
 """The one exception that interfaces show to users as it is."""
 
+from __future__ import annotations
+
 
 class InputError(ValueError):
-    """What the user gave cannot be used. The message names the cause and, where there is one, the remedy."""
+    """What the user gave cannot be used. The message names the cause and, where there is one, the remedy.
+
+    `for_files` is the message to write to a file of results. It leaves out what only the screen may show of a scan,
+    such as its date.
+    """
+
+    def __init__(self, message: str, for_files: str | None = None) -> None:
+        super().__init__(message)
+        self.for_files = for_files or message
 
 
 def require_known_version(version: int, newest: int, what_happened: str) -> None:

@@ -17,11 +17,14 @@ import slicer
 from PySide6 import QtWidgets
 
 from harness.pythonqt.proxy import unwrap
+from noduletype import InputError, Scan, read_scan
 from noduletype.base.geometry import swap_ras_lps
+from noduletype.io.images import write_scan
 from noduletype.study import create, reading
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
 from noduletype.study.pack import Pack, export_pack
+from noduletype.study.report import write_report
 from noduletype.study.terms import LABELS, Label, Mode
 from NoduleTypeClassifierLib.study import viewer
 from study_samples import PATIENT_NAME, make_study, read_rows, write_list, write_rows
@@ -30,8 +33,8 @@ from study_samples import PATIENT_NAME, make_study, read_rows, write_list, write
 @pytest.fixture
 def loads(monkeypatch):
     """The scans that the viewer reads."""
-    paths, read_scan = [], viewer.read_scan
-    monkeypatch.setattr(viewer, "read_scan", lambda path: paths.append(path) or read_scan(path))
+    paths, read_stored_scan = [], viewer.read_stored_scan
+    monkeypatch.setattr(viewer, "read_stored_scan", lambda path: paths.append(path) or read_stored_scan(path))
     return paths
 
 
@@ -191,6 +194,20 @@ def test_a_missing_scan_cannot_be_answered_and_leaves_no_other_on_screen(desktop
     assert saved(view)[-1][:2] == (missing.id, "non-solid")
 
 
+def test_a_clipped_scan_that_an_earlier_release_took_into_a_study_is_read_and_reported(desktop, tmp_path, clock):
+    study, _ = make_study(tmp_path)
+    for path in (study.folder / "scans").iterdir():
+        scan = read_scan(path)
+        write_scan(path, Scan(scan.hu_kji.clip(-850, 150), scan.ijk_to_lps))
+        with pytest.raises(InputError, match="display window"):
+            read_scan(path)
+    pack = export_pack(study, tmp_path / "clipped pack")
+    view = start(desktop, pack)
+    press(desktop, clock, "1")
+    assert not view.session.problem and len(saved(view)) == 1
+    assert write_report(study, [pack.folder])[0].done_count(view.session.reading.reader) == 1
+
+
 def test_blinded_reading_shows_no_patient_model_or_other_reader(desktop, pack, clock, tmp_path):
     clock.answer(reading.Reading(pack, "Ben"), Label.SPICULATED, 5, "Ben's remark")
     panel = open_tab(desktop)
@@ -259,8 +276,8 @@ def test_memory_stays_flat_over_200_cases(desktop, tmp_path, clock, monkeypatch)
     for number in range(20):
         os.link(tmp_path / f"{PATIENT_NAME}-solid.nrrd", tmp_path / f"{number}.nrrd")
     study = create_study(write_rows(tmp_path / "long.csv", rows), tmp_path / "study", Design())
-    scans, read_scan = weakref.WeakSet(), viewer.read_scan
-    monkeypatch.setattr(viewer, "read_scan", lambda path: scans.add(scan := read_scan(path)) or scan)
+    scans, read_stored_scan = weakref.WeakSet(), viewer.read_stored_scan
+    monkeypatch.setattr(viewer, "read_stored_scan", lambda path: scans.add(scan := read_stored_scan(path)) or scan)
     view = start(desktop, export_pack(study, tmp_path / "pack"))
     node_counts, images, freed = set(), set(), []
     for _ in range(200):

@@ -13,7 +13,7 @@ import slicer
 
 from noduletype.base.geometry import Point, swap_ras_lps
 from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
-from noduletype.io.images import read_scan
+from noduletype.io.images import read_stored_scan
 
 from ..scene.nodes import addDrawingNode, excludeFromSaving, isInScene, removeNode
 from ..scene.volumes import jumpTo, setMip, setWindow, showVolume, volumeFromScan
@@ -41,7 +41,7 @@ class CaseViewer:
         """Centre on the point in a lung window. After an InputError the views are empty, never on the last scan."""
         if scanPath != self._scanPath or not isInScene(self.volumeNode) or not isInScene(self.markNode):
             self.clear()
-            scan = read_scan(scanPath)
+            scan = read_stored_scan(scanPath)
             self.volumeNode, self.markNode = volumeFromScan(scan, "Study scan", hidden=True), _newMark()
             excludeFromSaving(self.volumeNode)
             self._scanPath = scanPath

@@ -35,6 +35,7 @@ class Batch:
         self._risk_inputs = input_columns(nodules.table)
         self._keys: dict[ListedNodule, str] = {}
         self.errors = self._list_errors()  # never in the journal: the cause may be gone by the next run
+        self._errors_for_file: dict[str, str] = {}  # a message → its wording without the scan's dates
         self.resumed = 0
 
     def run(self, analyzer: Analyzer, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
@@ -82,6 +83,8 @@ class Batch:
             scan = read_scan(image, series)
         except Exception as error:  # whatever one scan does, the others go on
             self.errors.update(dict.fromkeys(entries, _reason(error)))
+            if isinstance(error, InputError):
+                self._errors_for_file[_reason(error)] = error.for_files
             yield from entries
             return
         for entry in entries:
@@ -107,7 +110,10 @@ class Batch:
         carried = _carried_columns(self._nodules.table, columns)
 
         def cells(entry: ListedNodule) -> list[Any]:
-            row = error_row(entry.id, self.errors[entry]) if entry in self.errors else journal[self._keys[entry]]
+            if error := self.errors.get(entry):
+                row = error_row(entry.id, self._errors_for_file.get(error, error))
+            else:
+                row = journal[self._keys[entry]]
             return [*map(row.get, columns), *(entry.row.cells[position] for position in carried)]
 
         write_csv(self._out, [*columns, *carried.values()], map(cells, self._nodules.entries), self._inputs)

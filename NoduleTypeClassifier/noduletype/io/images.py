@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..errors import InputError
 from ..imaging.scan import Scan
 from .dicom import is_dicom, is_zip, read_dicom
 from .formats import check_file, explain_unreadable, itk_name
-from .grid import check_shape
+from .grid import check_grid, check_shape
 from .hounsfield import check_ct
 from .nifti import NiftiFile, open_nifti
 
@@ -30,18 +31,36 @@ def read_scan(path: Path | str, series: str | None = None) -> Scan:
     `series` picks one of several DICOM series, by number, description or UID.
     """
     path = Path(path)
+    with _reading(path):
+        scan = read_dicom(path, series) if _holds_dicom(path) else read_image(path)
+        check_ct(scan)
+    return scan
+
+
+def read_stored_scan(path: Path) -> Scan:
+    """Read a scan of a study or pack, without the check for Hounsfield units.
+
+    It passed that check in the release that stored it. A stricter one must not lock readers out of a running study.
+    """
+    with _reading(path):
+        scan = read_image(path)
+        check_grid(scan)
+    return scan
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a scan into an InputError that starts with its path."""
     try:
         if not path.exists():
             raise InputError("There is no such file or folder.")
-        scan = read_dicom(path, series) if _holds_dicom(path) else read_image(path)
-        check_ct(scan)
+        yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}", f"{path}: {error.for_files}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except MemoryError:
         raise InputError(f"{path}: There is not enough memory for this scan.") from None
-    return scan
 
 
 def write_scan(path: Path | str, scan: Scan, inputs: Iterable[Path | str] = (), compress: bool = True) -> None:

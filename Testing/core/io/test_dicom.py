@@ -19,6 +19,7 @@ from pydicom.encaps import encapsulate
 
 from noduletype import InputError, read_scan
 from noduletype.base.geometry import apply
+from noduletype.cli import main
 from noduletype.imaging.source import ScanSource, source_from_headers
 from noduletype.io.dicom import check_image_kind, files, pixels
 from noduletype.io.images import write_scan
@@ -484,6 +485,16 @@ def test_overlapping_acquisitions_are_one_volume(plain, overlap, tmp_path):
     save(second + first, tmp_path)
     assert_reads_as(read_scan(tmp_path), first + second[overlap:])
     assert_reads_as(read_scan(tmp_path, "2-2"), second)
+
+
+def test_the_dates_of_a_choice_reach_the_terminal_but_not_the_results_of_a_batch(plain, tmp_path, capsys):
+    save(another_series(plain, 1, StudyDate="20240301"), tmp_path / "scan", "a")
+    save(another_series(plain, 2, StudyDate="20210630"), tmp_path / "scan", "b")
+    (tmp_path / "list.csv").write_text("image,x,y,z\nscan,0,20,-80\n")
+    assert main(["batch", str(tmp_path / "list.csv"), "--out", str(tmp_path / "results.csv")]) == 1
+    assert "on 2021-06-30" in capsys.readouterr().err
+    results = (tmp_path / "results.csv").read_text("utf-8")
+    assert "series column: 2 (10 axial slices); 1 (10 axial slices)." in results and "-06-30" not in results
 
 
 def test_choices_are_listed_earliest_first_and_patients_are_told_apart_unnamed(plain, tmp_path):

@@ -36,7 +36,7 @@ def choose_series(contents: DicomContents, wanted: str | None) -> list[Slice]:
     if not matches:
         kind = next((item.kind for item in contents.skipped if wanted in _names(item.identity)), "")
         problem = f"Series '{wanted}' holds only {kind}" if kind else f"There is no CT series '{wanted}'"
-    raise InputError(f"{problem}. {_choices(volumes)}")
+    raise InputError(f"{problem}. {_choices(volumes, dated=True)}", f"{problem}. {_choices(volumes, dated=False)}")
 
 
 def _labelled(stacks: list[SliceStack]) -> dict[str, SliceStack]:
@@ -80,7 +80,7 @@ def _is_screen_capture(item: Slice) -> bool:
     return header_text(item.identity, "SOPClassUID").startswith(pydicom.uid.SecondaryCaptureImageStorage)
 
 
-def _choices(volumes: dict[str, list[Slice]]) -> str:
+def _choices(volumes: dict[str, list[Slice]], *, dated: bool) -> str:
     """List the volumes, earliest first. Patients are numbered and never named, because messages end up in files."""
     sources = {label: source_from_headers([slices[0].identity]) for label, slices in volumes.items()}
 
@@ -98,7 +98,7 @@ def _choices(volumes: dict[str, list[Slice]]) -> str:
         plane = ("sagittal", "coronal", "axial")[np.abs(slices[0].normal_lps).argmax()]
         facts = filter(None, [source.series_description, f"{len(slices)} {plane} slices"])
         text = f"{label} ({', '.join(facts)})"
-        if source.date:
+        if dated and source.date:
             text += f" on {source.date}"
         if len(patients) > 1:
             text += f" of patient {patients.index(patient_of_label[label]) + 1}"
