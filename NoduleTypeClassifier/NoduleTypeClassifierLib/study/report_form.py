@@ -64,7 +64,7 @@ class ReportForm(qt.QWidget):
             *(_cells(_("Mean {group}").format(group=each.name), each.scores) for each in phase.averages),
             *(
                 (_("Fleiss, {group}").format(group=each.name), format_estimate(each.kappa), "")
-                for each in phase.together
+                for each in phase.fleiss_kappas
             ),
             *(_cells(f"{pair.a} – {pair.b}", pair.scores) for pair in phase.agreement.pairs),
         ]

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import html
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import __version__
+from .statistics import Estimate, format_interval, format_number
 
 _VOID = {"br", "hr", "img", "meta"}
-_NUMERIC = re.compile(r"[-–−+<>≤≥]? ?[\d.,]+ ?%?( ?[(\[].*[)\]])?|[-–]?")
 _OFFLINE = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 class Html(str):
     """Markup that goes into a page as it is. Never make one from a user's text."""
+
+
+class Cell(NamedTuple):
+    """A table's cell with a CSS class of its own, such as a shade."""
+
+    content: object
+    css_class: str | None
 
 
 def join(*parts: object) -> Html:
@@ -25,12 +32,14 @@ def join(*parts: object) -> Html:
 
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
     """An element: `tag("p", "a < b", class_="muted")`. An underscore within an attribute's name becomes a hyphen."""
-    spelled = "".join(
+    attribute_text = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
         for key, value in attributes.items()
         if value is not None
     )
-    return Html(f"<{name}{spelled}>" + ("" if name in _VOID else f"{join(*children)}</{name}>"))
+    if name in _VOID:
+        return Html(f"<{name}{attribute_text}>")
+    return Html(f"<{name}{attribute_text}>{join(*children)}</{name}>")
 
 
 def section(heading: str, *children: object) -> Html:
@@ -41,14 +50,22 @@ def bullets(items: Iterable[object]) -> Html:
     return tag("ul", (tag("li", item) for item in items))
 
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]], caption: object = None) -> Html:
-    """Columns of numbers are set to the right. A cell that is a `tag("td", ...)` keeps its own attributes."""
-    rows = list(rows)
-    classes = ["number" if all(_is_number(row[column]) for row in rows) else None for column in range(len(header))]
+def table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], caption: object = None, *, numbers: slice | None = None
+) -> Html:
+    """Make a table. The columns that `numbers` selects are set to the right. A `Cell` keeps its own class."""
+    number_columns = range(len(header))[numbers] if numbers else ()
+    classes = ["number" if column in number_columns else None for column in range(len(header))]
     head = tag("tr", (tag("th", cell, scope="col", class_=kind) for cell, kind in zip(header, classes)))
     body = (tag("tr", map(_cell, row, classes)) for row in rows)
     title = tag("caption", caption) if caption else None
     return tag("div", tag("table", title, tag("thead", head), tag("tbody", body)), class_="scroll")
+
+
+def stacked_estimate(estimate: Estimate, form: str = ".2f") -> Html:
+    """Format an estimate for a wide table, with its interval on a second line."""
+    value, interval = format_number(estimate.value, form), format_interval(estimate, form)
+    return join(value, " ", tag("small", interval, class_="interval")) if interval else join(value)
 
 
 def pairs(items: Iterable[tuple[object, object]]) -> Html:
@@ -84,14 +101,7 @@ def _markup(part: object) -> str:
     return html.escape(str(part))
 
 
-def _is_cell(cell: object) -> bool:
-    return isinstance(cell, Html) and cell.startswith("<td")
-
-
-def _is_number(cell: object) -> bool:
-    text = re.sub(r"<[^>]*>", "", cell) if isinstance(cell, Html) else str("" if cell is None else cell)
-    return bool(_NUMERIC.fullmatch(text))
-
-
-def _cell(cell: object, kind: str | None) -> object:
-    return cell if _is_cell(cell) else tag("td", cell, class_=kind)
+def _cell(cell: object, column_class: str | None) -> Html:
+    if isinstance(cell, Cell):
+        return tag("td", cell.content, class_=cell.css_class)
+    return tag("td", cell, class_=column_class)

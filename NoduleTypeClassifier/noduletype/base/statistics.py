@@ -43,14 +43,14 @@ def recall(confusion: np.ndarray) -> np.ndarray:
     return _ratio(_hits(confusion), confusion.sum(-1))
 
 
-def f_scores(confusion: np.ndarray) -> np.ndarray:
+def f1_scores(confusion: np.ndarray) -> np.ndarray:
     """F1 for each label, the same whichever side is the reference; NaN for one that neither side used."""
     return _ratio(2 * _hits(confusion), confusion.sum(-1) + confusion.sum(-2))
 
 
-def mean_f(confusion: np.ndarray) -> np.ndarray:
+def macro_f1(confusion: np.ndarray) -> np.ndarray:
     """Over the labels that either side used."""
-    return defined_mean(f_scores(confusion), axis=-1)
+    return defined_mean(f1_scores(confusion), axis=-1)
 
 
 def cohen_kappa(confusion: np.ndarray) -> np.ndarray:
@@ -158,12 +158,21 @@ def _fleiss_of_sums(sums: np.ndarray) -> np.ndarray:
     return _beyond_chance(means[..., 0], (means[..., 1:] ** 2).sum(-1))
 
 
+def format_number(value: float, form: str = ".2f") -> str:
+    """Format a number, or return a dash where it is undefined."""
+    return "–" if np.isnan(value) else format(value, form)
+
+
+def format_interval(estimate: Estimate, form: str = ".2f") -> str:
+    """Format an estimate's interval, such as "(0.55 to 0.72)". The text is empty where there is none."""
+    if np.isnan(estimate.value) or np.isnan(estimate.low):
+        return ""
+    return f"({estimate.low:{form}} to {estimate.high:{form}})"
+
+
 def format_estimate(estimate: Estimate, form: str = ".2f") -> str:
     """Format an estimate with its interval, such as "0.64 (0.55 to 0.72)", or as a dash where it is undefined."""
-    if np.isnan(estimate.value):
-        return "–"
-    value, low, high = (format(number, form) for number in estimate)
-    return value if np.isnan(estimate.low) else f"{value} ({low} to {high})"
+    return f"{format_number(estimate.value, form)} {format_interval(estimate, form)}".rstrip()
 
 
 def rounded(value: float) -> float | None:

@@ -1,4 +1,4 @@
-"""nodule-type agreement"""
+"""`nodule-type agreement`: measures how well readers agree, from a list of their labels."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "labels", type=Path, metavar="LABELS", help="CSV or xlsx with case,reader,label; perhaps patient"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON, with F per label and confusion matrices")
+    parser.add_argument("--json", action="store_true", help="print JSON, with F1 per label and confusion matrices")
     parser.add_argument("--seed", type=int, default=0, help="for the intervals; default: 0")
     parser.set_defaults(run=run)
 
@@ -41,7 +41,7 @@ def _as_json(agreement: Agreement) -> dict[str, Any]:
             "n": pair.n,
             **dict(zip(interval, map(rounded, pair.scores.kappa))),
             "accuracy": rounded(pair.scores.accuracy.value),
-            "f": dict(zip(ratings.labels, map(rounded, pair.scores.f_scores))),
+            "f": dict(zip(ratings.labels, map(rounded, pair.scores.f1_scores))),
             "confusion": pair.confusion.tolist(),
         }
         for pair in agreement.pairs
@@ -56,11 +56,12 @@ def _as_text(agreement: Agreement) -> str:
     from ..study.agreement import average
 
     rows = [(f"{pair.a} - {pair.b}", str(pair.n), pair.scores) for pair in agreement.pairs]
-    rows += [("mean", "", average(agreement.pairs))] if len(rows) > 1 else []
+    if len(rows) > 1:
+        rows.append(("mean", "", average(agreement.pairs)))
     width = max(len(name) for name, _, _ in rows)
-    lines = [f"{'pair':{width}}   cases  accuracy  mean F  Cohen's kappa (95% interval)"]
+    lines = [f"{'pair':{width}}   cases  accuracy  macro F1  Cohen's kappa (95% interval)"]
     for name, cases, scores in rows:
-        figures = f"{scores.accuracy.value:8.1%}  {scores.mean_f.value:6.2f}  {format_estimate(scores.kappa)}"
+        figures = f"{scores.accuracy.value:8.1%}  {scores.macro_f1.value:8.2f}  {format_estimate(scores.kappa)}"
         lines.append(f"{name:{width}}  {cases:>6}  {figures}")
     kappa, count = agreement.fleiss_kappa(agreement.ratings.observers)
     lines.append(f"Fleiss' kappa on {count} cases: {format_estimate(kappa)}")

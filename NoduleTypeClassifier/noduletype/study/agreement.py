@@ -12,7 +12,7 @@ from ..base import statistics
 from ..base.statistics import Bootstrap, Estimate
 
 UNREAD = -1
-_SUMMARIES = (statistics.cohen_kappa, statistics.accuracy, statistics.mean_f)
+_SUMMARIES = (statistics.cohen_kappa, statistics.accuracy, statistics.macro_f1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Ratings:
 class Scores:
     kappa: Estimate
     accuracy: Estimate
-    mean_f: Estimate
-    f_scores: np.ndarray  # for each label
+    macro_f1: Estimate
+    f1_scores: np.ndarray  # for each label
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Pair:
     b: str
     confusion: np.ndarray  # rows are a's labels
     scores: Scores
-    resampled: np.ndarray  # (κ, accuracy and mean F; resample), for the intervals of averages
+    resampled: np.ndarray  # (κ, accuracy and macro F1; resample), for the intervals of averages
 
     @property
     def n(self) -> int:
@@ -77,7 +77,7 @@ class Agreement:
         confusion = statistics.confusion_matrix(a, b, label_count)
         stack = self._bootstrap.confusions(a, b, label_count, shared)
         resampled = np.array([summary(stack) for summary in _SUMMARIES], np.float32)
-        scores = _scores([summary(confusion) for summary in _SUMMARIES], resampled, statistics.f_scores(confusion))
+        scores = _scores([summary(confusion) for summary in _SUMMARIES], resampled, statistics.f1_scores(confusion))
         return Pair(self.ratings.observers[first], self.ratings.observers[second], confusion, scores, resampled)
 
 
@@ -90,12 +90,12 @@ def average(pairs: Sequence[Pair]) -> Scores:
         return np.ma.filled(np.ma.average(stack, axis=0, weights=weights), np.nan)
 
     return _scores(
-        mean([pair.scores.kappa.value, pair.scores.accuracy.value, pair.scores.mean_f.value] for pair in pairs),
+        mean([pair.scores.kappa.value, pair.scores.accuracy.value, pair.scores.macro_f1.value] for pair in pairs),
         mean(pair.resampled for pair in pairs),
-        mean(pair.scores.f_scores for pair in pairs),
+        mean(pair.scores.f1_scores for pair in pairs),
     )
 
 
-def _scores(values: Iterable[np.ndarray], resampled: np.ndarray, f_scores: np.ndarray) -> Scores:
-    kappa, accuracy, mean_f = map(statistics.estimate, values, resampled)
-    return Scores(kappa, accuracy, mean_f, f_scores)
+def _scores(values: Iterable[np.ndarray], resampled: np.ndarray, f1_scores: np.ndarray) -> Scores:
+    kappa, accuracy, macro_f1 = map(statistics.estimate, values, resampled)
+    return Scores(kappa, accuracy, macro_f1, f1_scores)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, reduce
 from operator import add
 
@@ -30,7 +30,7 @@ class Average:
 
 
 @dataclass(frozen=True)
-class Together:
+class GroupKappa:
     """Fleiss' κ of a group of observers."""
 
     name: str
@@ -44,12 +44,12 @@ class Changes:
 
     cases: int
     differed: int  # the first answer was not the model's
-    to_model: int
-    from_model: int
+    to_model: int  # changed to the model's label
+    from_model: int  # changed away from it
     elsewhere: int  # neither answer was the model's
-    corrected: int
-    spoiled: int
-    moves: Counter[tuple[Label, Label]]
+    corrected: int  # changed to the reference's label
+    spoiled: int  # changed away from it
+    moves: Counter[tuple[Label, Label]]  # (first label, last label) → how many changed so
 
     @property
     def changed(self) -> int:
@@ -57,7 +57,9 @@ class Changes:
 
     @classmethod
     def total(cls, several: Iterable[Changes]) -> Changes:
-        return cls(*(reduce(add, column) for column in zip(*(vars(each).values() for each in several))))
+        """Add up the changes of several readers, field by field."""
+        several = list(several)
+        return cls(*(reduce(add, (getattr(each, field.name) for each in several)) for field in fields(cls)))
 
 
 class Phase:
@@ -90,12 +92,12 @@ class Phase:
         return [Average(name, len(pairs), average(pairs)) for name, pairs in groups.items() if pairs]
 
     @cached_property
-    def together(self) -> list[Together]:
+    def fleiss_kappas(self) -> list[GroupKappa]:
         groups = {"readers": self.named(Role.READER)}
         if self.study.references:
             groups["all humans"] = self.named(*_HUMAN)
         kappas = {name: self.agreement.fleiss_kappa(observers) for name, observers in groups.items()}
-        return [Together(name, cases, kappa) for name, (kappa, cases) in kappas.items() if cases]
+        return [GroupKappa(name, cases, kappa) for name, (kappa, cases) in kappas.items() if cases]
 
     @cached_property
     def seconds(self) -> dict[str, dict[str, float]]:
@@ -113,8 +115,8 @@ class Phase:
     def most_disputed(self, count: int) -> list[tuple[StudyCase, dict[str, Label]]]:
         """By the share of human pairs that disagree; then by the number of human labels; then with the models too."""
         humans, everyone = (self.agreement.ratings.votes(names) for names in (self.named(*_HUMAN), self.roles))
-        ranking = np.lexsort((-_discord(everyone), -humans.sum(1), -_discord(humans)))
-        disputed = ranking[_discord(everyone)[ranking] > 0][:count]
+        ranking = np.lexsort((-_disagreement(everyone), -humans.sum(1), -_disagreement(humans)))
+        disputed = ranking[_disagreement(everyone)[ranking] > 0][:count]
         return [(self.study.cases[index], self.labels[index]) for index in disputed]
 
     def _labels_of(self, case: StudyCase) -> dict[str, Label]:
@@ -187,7 +189,7 @@ def _changes(study: Study, before: Mapping[str, ReaderAnswer], after: Mapping[st
     )
 
 
-def _discord(votes: np.ndarray) -> np.ndarray:
+def _disagreement(votes: np.ndarray) -> np.ndarray:
     """For each case, the share of its pairs of votes that differ."""
     total = votes.sum(1)
     return (total**2 - (votes**2).sum(1)) / np.maximum(total * (total - 1), 1)

@@ -24,8 +24,16 @@ _CHANGE_COLUMNS = ("differed", "to_model", "from_model", "elsewhere", "corrected
 
 
 def tables(analysis: Analysis) -> dict[str, Rows]:
-    makers = (_answers, _labels, _cases, _pairs, _averages, _confusion, _readers)
-    return {f"{maker.__name__.lstrip('_')}.csv": maker(analysis) for maker in makers}
+    """Return the rows of each table, by its file's name."""
+    return {
+        "answers.csv": _answers(analysis),
+        "labels.csv": _labels(analysis),
+        "cases.csv": _cases(analysis),
+        "pairs.csv": _pairs(analysis),
+        "averages.csv": _averages(analysis),
+        "confusion.csv": _confusion(analysis),
+        "readers.csv": _readers(analysis),
+    }
 
 
 def _answers(analysis: Analysis) -> Rows:
@@ -76,7 +84,7 @@ def _averages(analysis: Analysis) -> Rows:
         seen = _yes_no(phase.model_seen)
         for average in phase.averages:
             yield (seen, "mean over pairs", average.name, average.pair_count, *_score_cells(average.scores))
-        for group in phase.together:
+        for group in phase.fleiss_kappas:
             blanks = [None] * (len(_SCORE_COLUMNS) - len(group.kappa))
             yield (seen, "Fleiss over cases", group.name, group.case_count, *map(rounded, group.kappa), *blanks)
 
@@ -122,8 +130,8 @@ def _numbered(word: str, items: Iterable[object]) -> list[str]:
 
 
 def _score_cells(scores: Scores) -> list[float | None]:
-    return [rounded(value) for value in (*scores.kappa, *scores.accuracy, *scores.mean_f, *scores.f_scores)]
+    return [rounded(value) for value in (*scores.kappa, *scores.accuracy, *scores.macro_f1, *scores.f1_scores)]
 
 
 def _yes_no(value: bool | None) -> str:
-    return "unknown" if value is None else "yes" if value else "no"
+    return {True: "yes", False: "no", None: "unknown"}[value]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..base.page import Html, join, page, pairs, section, table, tag
-from ..base.statistics import RESAMPLES, format_estimate
+from ..base.page import Cell, Html, join, page, pairs, section, stacked_estimate, table, tag
+from ..base.statistics import RESAMPLES, format_estimate, format_number
 from ..imaging.pictures import data_uri
 from .agreement import Pair, Scores
 from .analysis import Analysis, Changes, Phase
@@ -21,6 +22,8 @@ from .terms import LABELS, Label, Mode, Role
 MARK = "observer-study-report"
 GALLERY_SIZE = 12
 _MOST_PAIRS_UNFOLDED = 15
+_AFTER_THE_NAME = slice(1, None)  # the columns that hold numbers
+_SHADE_COUNT = 5  # page.css has a class for each
 _SHORT_LABELS = ("sol", "non", "part", "calc", "peri", "spic", "none")
 _MODES = {
     Mode.BLINDED: "blinded: readers never saw a model",
@@ -52,7 +55,7 @@ def _when(phase: Phase) -> str:
 
 def _facts(analysis: Analysis) -> Html:
     study = analysis.study
-    patients, scans = (len({getattr(case, part) for case in study.cases}) for part in ("patient", "scan"))
+    patients, scans = len({case.patient for case in study.cases}), len({case.scan for case in study.cases})
     sample = "a sample balanced on the reference" if study.balanced else "the whole list"
     facts = [
         ("Mode", _MODES[study.mode]),
@@ -78,52 +81,49 @@ def _agreement(phase: Phase) -> Html:
         return tag("p", "No case has been labelled by two observers yet.")
     averages = [(tag("strong", each.name), each.pair_count, each.scores) for each in phase.averages]
     each_pair = [(f"{pair.a} – {pair.b}", pair.n, pair.scores) for pair in phase.agreement.pairs]
-    together = [(group.name, group.case_count, format_estimate(group.kappa)) for group in phase.together]
+    groups = [(group.name, group.case_count, format_estimate(group.kappa)) for group in phase.fleiss_kappas]
     return join(
         _scores_table("Mean over pairs", "Pairs", averages) if averages else None,
-        table(("Group", "Cases", "Fleiss' κ (95% interval)"), together) if together else None,
+        table(("Group", "Cases", "Fleiss' κ (95% interval)"), groups, numbers=_AFTER_THE_NAME) if groups else None,
         tag("h3", "Cohen's κ for every pair"),
         _kappa_matrix(phase),
-        _folded("Accuracy and F for every pair", len(each_pair), _scores_table("Pair", "Cases", each_pair)),
+        _folded("Accuracy and F1 for every pair", len(each_pair), _scores_table("Pair", "Cases", each_pair)),
     )
 
 
 def _scores_table(what: str, counted: str, rows: Iterable[tuple[object, int, Scores]]) -> Html:
-    header = (what, counted, "Cohen's κ", "Accuracy", "Mean F", *(f"F {label}" for label in LABELS))
+    header = (what, counted, "Cohen's κ", "Accuracy", "Macro F1", *(f"F1 {label}" for label in LABELS))
 
     def cells(name: object, count: int, scores: Scores) -> Sequence[object]:
-        estimates = (
-            format_estimate(scores.kappa),
-            format_estimate(scores.accuracy, ".0%"),
-            format_estimate(scores.mean_f),
+        return (
+            name,
+            count,
+            stacked_estimate(scores.kappa),
+            stacked_estimate(scores.accuracy, ".0%"),
+            stacked_estimate(scores.macro_f1),
+            *map(format_number, scores.f1_scores),
         )
-        return (name, count, *map(_stacked, estimates), *("–" if np.isnan(f) else f"{f:.2f}" for f in scores.f_scores))
 
-    return tag("div", table(header, (cells(*row) for row in rows)), class_="scores")
-
-
-def _stacked(estimate: str) -> Html:
-    """The interval under its value."""
-    value, space, interval = estimate.partition(" ")
-    return join(value, space, tag("span", interval, class_="interval") if interval else None)
+    return tag("div", table(header, (cells(*row) for row in rows), numbers=_AFTER_THE_NAME), class_="scores")
 
 
 def _kappa_matrix(phase: Phase) -> Html:
     names = list(phase.roles)
     kappas = {(pair.b, pair.a): pair.scores.kappa for pair in phase.agreement.pairs}
 
-    def cell(row: int, column: int) -> Html:
+    def cell(row: int, column: int) -> object:
         kappa = kappas.get((names[row], names[column]))
         if kappa is None:
-            return tag("td", "–" if column < row else None)
-        return _shaded(_stacked(format_estimate(kappa)), kappa.value)
+            return "–" if column < row else None
+        return _shaded(stacked_estimate(kappa), kappa.value)
 
     rows = ([names[row], *(cell(row, column) for column in range(len(names) - 1))] for row in range(1, len(names)))
     return tag("div", table(("", *names[:-1]), rows, "With 95% intervals."), class_="matrix")
 
 
-def _shaded(content: object, share: float) -> Html:
-    return tag("td", content, class_=f"shade{int(np.ceil(5 * min(share, 1)))}" if share > 0 else None)
+def _shaded(content: object, share: float) -> Cell:
+    """Make a cell that is shaded more deeply for a higher share, from 0 to 1."""
+    return Cell(content, f"shade{math.ceil(_SHADE_COUNT * min(share, 1))}" if share > 0 else None)
 
 
 def _folded(summary: str, pair_count: int, *children: object) -> Html:
@@ -133,18 +133,20 @@ def _folded(summary: str, pair_count: int, *children: object) -> Html:
 def _changes(analysis: Analysis) -> Html:
     has_reference = bool(analysis.study.references)
     header = ["Reader", "Cases", "Differed from the model", "Changed", "To the model's", "From the model's", "Other"]
-    header += ["To the reference's", "From the reference's"] if has_reference else []
+    if has_reference:
+        header += ["To the reference's", "From the reference's"]
 
     def cells(name: object, each: Changes) -> Sequence[object]:
         share = f"{each.changed} ({each.changed / each.cases:.0%})" if each.cases else 0
         counts = (each.cases, each.differed, share, each.to_model, each.from_model, each.elsewhere)
-        return (name, *counts, each.corrected, each.spoiled)[: len(header)]
+        return (name, *counts, each.corrected, each.spoiled) if has_reference else (name, *counts)
 
     everyone = Changes.total(analysis.changes.values())
     rows = [*(cells(name, each) for name, each in analysis.changes.items()), cells(tag("strong", "All"), everyone)]
     moves = np.array([[everyone.moves[first, last] for last in LABELS] for first in LABELS])
+    caption = "Each first answer against the same reader's last answer after seeing the model."
     return join(
-        table(header, rows, "Each first answer against the same reader's last answer after seeing the model."),
+        table(header, rows, caption, numbers=_AFTER_THE_NAME),
         _count_matrix(moves, "Changed answers. Rows: the first answer; columns: the last.") if moves.any() else None,
     )
 
@@ -166,7 +168,8 @@ def _times(phase: Phase) -> Html:
             )
         )
     header = ("Reader", "Answered", "Open", "Median seconds (quartiles)", "Minutes", "Mean confidence", "Comments")
-    return table(header, rows, f"Answers {_when(phase)}. A case's time is that on screen, over all visits.")
+    caption = f"Answers {_when(phase)}. A case's time is that on screen, over all visits."
+    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
 
 
 def _gallery(phase: Phase) -> Html:
@@ -180,8 +183,8 @@ def _gallery(phase: Phase) -> Html:
 def _card(phase: Phase, case: StudyCase, labels: dict[str, Label]) -> Html:
     voters = defaultdict(list)
     for name, label in labels.items():
-        chance = case.verdicts[name].probability if phase.roles[name] is Role.MODEL else None
-        voters[label].append(name if chance is None else f"{name} ({chance:.0%})")
+        probability = case.verdicts[name].probability if phase.roles[name] is Role.MODEL else None
+        voters[label].append(name if probability is None else f"{name} ({probability:.0%})")
     votes = sorted(voters.items(), key=lambda item: -len(item[1]))
     trained = [name for name, was in case.trained_on.items() if was]
     comments = ((name, answers[case.id].comment) for name, answers in phase.answers.items() if case.id in answers)
@@ -221,13 +224,14 @@ def _count_matrix(counts: np.ndarray, caption: str) -> Html:
 
 
 def _method(study: Study) -> Iterator[Html]:
+    references = "Reference labels count as a human observer, but not as a reader. " if study.references else ""
     sentences = [
         "Each pair is compared on the cases that both have labelled. A reader's label is their last answer; answers "
         "given before and after seeing the model are never pooled. A model's “no nodule” counts as “not a nodule”.",
         f"Intervals span the middle 95% of {RESAMPLES:,} resamples of patients, each drawn with all of their cases. "
-        "A dash marks what is undefined, such as F for a label that neither observer used.",
+        "A dash marks what is undefined, such as F1 for a label that neither observer used. Macro F1 is the mean over "
+        "the other labels.",
         "Averages weight each pair by its number of cases, so with finished readers they are plain means. "
-        + ("Reference labels count as a human observer, but not as a reader. " if study.references else "")
-        + "Fleiss' κ uses every case that has two or more labels.",
+        f"{references}Fleiss' κ uses every case that has two or more labels.",
     ]
     return (tag("p", sentence, class_="muted small") for sentence in sentences)

@@ -19,10 +19,10 @@ def assert_like_scikit_learn(a, b, count):
     confusion = statistics.confusion_matrix(a, b, count)
     expected = metrics.precision_recall_fscore_support(a, b, labels=labels, zero_division=np.nan)
     np.testing.assert_array_equal(confusion, metrics.confusion_matrix(a, b, labels=labels))
-    for ours, theirs in zip((statistics.precision, statistics.recall, statistics.f_scores), expected):
+    for ours, theirs in zip((statistics.precision, statistics.recall, statistics.f1_scores), expected):
         np.testing.assert_allclose(ours(confusion), theirs)
     np.testing.assert_allclose(statistics.accuracy(confusion), metrics.accuracy_score(a, b))
-    np.testing.assert_allclose(statistics.mean_f(confusion), metrics.f1_score(a, b, average="macro"))
+    np.testing.assert_allclose(statistics.macro_f1(confusion), metrics.f1_score(a, b, average="macro"))
     np.testing.assert_allclose(statistics.cohen_kappa(confusion), metrics.cohen_kappa_score(a, b), atol=1e-12)
 
 
@@ -114,6 +114,6 @@ def test_the_quick_paths_equal_resampling_rows():
 def test_the_seed_and_not_the_row_order_decides_the_draws():
     a, b = noisy_pair(50)
     patients = np.arange(50) // 2
-    first = interval(Bootstrap(patients), statistics.mean_f, a, b, 4)
-    assert interval(Bootstrap(patients[::-1]), statistics.mean_f, a[::-1], b[::-1], 4) == first
-    assert interval(Bootstrap(patients, seed=1), statistics.mean_f, a, b, 4) != first
+    first = interval(Bootstrap(patients), statistics.macro_f1, a, b, 4)
+    assert interval(Bootstrap(patients[::-1]), statistics.macro_f1, a[::-1], b[::-1], 4) == first
+    assert interval(Bootstrap(patients, seed=1), statistics.macro_f1, a, b, 4) != first

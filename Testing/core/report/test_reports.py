@@ -92,6 +92,6 @@ def test_text_stays_text_everywhere_in_a_page():
     assert html.count("<img") == 1 and 'onerror="' not in html
 
 
-def test_columns_of_numbers_are_set_to_the_right():
-    html = table(["reader", "κ"], [["1", "0.53 (0.41 to 0.66)"], ["B", None]])
+def test_only_the_columns_named_as_numbers_are_set_to_the_right():
+    html = table(["reader", "κ"], [["1", "0.53 (0.41 to 0.66)"], ["2", None]], numbers=slice(1, None))
     assert re.findall(r"<td([^>]*)>", html) == ["", ' class="number"'] * 2

@@ -205,7 +205,7 @@ def test_an_average_leaves_out_what_is_undefined():
     pairs = Agreement(Ratings("abc", "xyz", list("pqrs"), codes)).pairs
     assert [pair.scores.kappa.value for pair in pairs] == pytest.approx([np.nan, 0.5, 0], nan_ok=True)
     assert average(pairs).kappa.value == pytest.approx((4 * 0.5 + 2 * 0) / 6)
-    assert np.isnan(average(pairs).f_scores[2])
+    assert np.isnan(average(pairs).f1_scores[2])
 
 
 def test_the_benchmark_runs():

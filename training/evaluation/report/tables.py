@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from noduletype.base.page import Html, join, table, tag
-from noduletype.base.statistics import Estimate, format_estimate
+from noduletype.base.page import Html, join, stacked_estimate, table, tag
+from noduletype.base.statistics import format_estimate, format_number
 from noduletype.nodule_type import TYPES, NoduleType
 
 from .cohort import ALL_SITES
 from .measures import Figures, Share
 
 _FIVE_TYPES = [kind for kind in TYPES if kind is not NoduleType.PERIFISSURAL]
+_AFTER_THE_NAME, _AFTER_TWO_NAMES = slice(1, None), slice(2, None)  # the columns that hold numbers
 _OVERALL = {"accuracy": "Accuracy", "mean_f": "Macro F1", "kappa": "κ"}
 
 
@@ -33,13 +33,15 @@ def runs_table(figures: Figures) -> Html:
         )
         for name, run in figures["runs"].items()
     )
-    return table(("Method", "Samples seen in a training", "Folds reported", "Nodules", "Seed", "Commit"), rows)
+    header = ("Method", "Samples seen in a training", "Folds reported", "Nodules", "Seed", "Commit")
+    return table(header, rows, numbers=slice(3, 5))
 
 
 def methods_table(figures: Figures, comparison: Figures) -> Html:
     header = ("Method", *_OVERALL.values(), *(f"F1 {type_name(figures, kind)}" for kind in TYPES))
     rows = ((name, *_scores(scores, TYPES)) for name, scores in comparison["methods"].items())
-    return table(header, rows, f"The {comparison['nodules']:,} nodules of folds {_listed(comparison['folds'])}.")
+    caption = f"The {comparison['nodules']:,} nodules of folds {_listed(comparison['folds'])}."
+    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
 
 
 def readers_table(comparison: Figures) -> Html:
@@ -47,30 +49,29 @@ def readers_table(comparison: Figures) -> Html:
     header = ("", *_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES), "κ minus a reader's")
     rows = [("one reader", *_scores(agreement["reader"], _FIVE_TYPES), None)]
     for name, scores in agreement["methods"].items():
-        rows.append((name, *_scores(scores, _FIVE_TYPES), _cell(scores["kappa_above_reader"], "+.3f")))
-    return table(
-        header, rows, f"The {agreement['reader']['count']:,} readings of folds {_listed(comparison['folds'])}."
-    )
+        rows.append((name, *_scores(scores, _FIVE_TYPES), stacked_estimate(scores["kappa_above_reader"], "+.3f")))
+    caption = f"The {agreement['reader']['count']:,} readings of folds {_listed(comparison['folds'])}."
+    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
 
 
 def precision_table(figures: Figures) -> Html:
     types = figures["types"]
     rows = [("Nodules", *map(sum, types["confusion"]))]
     for key, label in (("precision", "Precision"), ("recall", "Recall"), ("f", "F1")):
-        rows.append((label, *map(_cell, types[key].values())))
-    return table(("", *(type_name(figures, kind) for kind in TYPES)), rows)
+        rows.append((label, *map(stacked_estimate, types[key].values())))
+    return table(("", *(type_name(figures, kind) for kind in TYPES)), rows, numbers=_AFTER_THE_NAME)
 
 
 def five_types_table(figures: Figures) -> Html:
     header = (*_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES))
-    return table(header, [_scores(figures["types"]["five_types"], _FIVE_TYPES)])
+    return table(header, [_scores(figures["types"]["five_types"], _FIVE_TYPES)], numbers=slice(None))
 
 
 def subgroups_table(figures: Figures) -> Html:
     def cells(group: Figures) -> Sequence[object]:
         five = group["five_types"]
-        apart = (group["perifissural_count"], _cell(group["perifissural_f"]))
-        return (five["count"], *_scores(five, ()), *apart, _cell(group["dice"], ".3f"))
+        apart = (group["perifissural_count"], stacked_estimate(group["perifissural_f"]))
+        return (five["count"], *_scores(five, ()), *apart, stacked_estimate(group["dice"], ".3f"))
 
     perifissural = type_name(figures, NoduleType.PERIFISSURAL)
     header = ("", "", "Nodules", *_OVERALL.values(), perifissural.capitalize(), f"F1 {perifissural}", "Dice")
@@ -78,7 +79,8 @@ def subgroups_table(figures: Figures) -> Html:
         (trait, {name: cells(group) for name, group in groups.items()})
         for trait, groups in figures["subgroups"].items()
     )
-    return table(header, rows, "Accuracy, macro F1 and κ are over five types, with perifissural as solid.")
+    caption = "Accuracy, macro F1 and κ are over five types, with perifissural as solid."
+    return table(header, rows, caption, numbers=_AFTER_TWO_NAMES)
 
 
 def conditions_table(figures: Figures) -> Html:
@@ -88,14 +90,15 @@ def conditions_table(figures: Figures) -> Html:
     )
     rows = (
         (
-            *(name, each["count"], _cell(each["same_answer"].estimate, ".1%")),
-            *(_cell(each[key], ".3f") for key in ("accuracy", "centred_accuracy", "mean_f")),
-            *(_cell(each["called_no_nodule"].estimate, ".1%"), _cell(each["dice"], ".3f")),
-            *(_cell(each[key]) for key in ("long_change_mm", "median_centre_error_mm")),
+            *(name, each["count"], stacked_estimate(each["same_answer"].estimate, ".1%")),
+            *(stacked_estimate(each[key], ".3f") for key in ("accuracy", "centred_accuracy", "mean_f")),
+            *(stacked_estimate(each["called_no_nodule"].estimate, ".1%"), stacked_estimate(each["dice"], ".3f")),
+            *(stacked_estimate(each[key]) for key in ("long_change_mm", "median_centre_error_mm")),
         )
         for name, each in figures["conditions"].items()
     )
-    return table(header, rows, "An answer that changes between a type and “no nodule” is not the same.")
+    caption = "An answer that changes between a type and “no nodule” is not the same."
+    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
 
 
 def shares_table(what: str, shares: Iterable[tuple[str, Share]]) -> Html:
@@ -104,7 +107,7 @@ def shares_table(what: str, shares: Iterable[tuple[str, Share]]) -> Html:
         for label, share in shares
         if share.total
     )
-    return table((what, "Count", "Of", "Share"), rows)
+    return table((what, "Count", "Of", "Share"), rows, numbers=_AFTER_THE_NAME)
 
 
 def size_table(size: Figures) -> Html:
@@ -124,7 +127,7 @@ def size_table(size: Figures) -> Html:
         for key, label, form in measures
     )
     failed = f"{size['failed_outlines']} of {size['count']:,} outlines failed. They count as Dice 0 and have no size."
-    return table(("", "Model against the list", "One reader against the others"), rows, failed)
+    return table(("", "Model against the list", "One reader against the others"), rows, failed, numbers=_AFTER_THE_NAME)
 
 
 def auc_table(ranking: Figures, positive: str) -> Html:
@@ -139,20 +142,14 @@ def auc_table(ranking: Figures, positive: str) -> Html:
     caption = f"{ranking['count']:,} nodules, {ranking['positive']:,} of them {positive}."
     if ranking["unscored"]:
         caption += f" Left out: {ranking['unscored']} more with no outline, and so no score."
-    return table(("Ranked by", "AUC", "The score's lead"), rows, caption)
+    return table(("Ranked by", "AUC", "The score's lead"), rows, caption, numbers=_AFTER_THE_NAME)
 
 
 def missed_table(missed: Sequence[Figures]) -> Html:
     rows = (
-        (
-            each["id"],
-            each["type"],
-            "–" if math.isnan(each["long_mm"]) else f"{each['long_mm']:.1f}",
-            f"{each['score']:.1f}",
-        )
-        for each in missed
+        (each["id"], each["type"], format_number(each["long_mm"], ".1f"), f"{each['score']:.1f}") for each in missed
     )
-    return table(("Missed nodule", "Reference type", "Long axis, mm", "Score"), rows)
+    return table(("Missed nodule", "Reference type", "Long axis, mm", "Score"), rows, numbers=_AFTER_TWO_NAMES)
 
 
 def cohort_tables(cohort: Figures) -> Iterator[Html]:
@@ -167,17 +164,15 @@ def cohort_tables(cohort: Figures) -> Iterator[Html]:
             (trait, {label: [_percent(counts[key], totals[key]) for key in totals] for label, counts in groups.items()})
             for trait, groups in site["traits"].items()
         )
-        yield join(tag("h3", name) if cohort["sites"] else None, table(("", "", *map(names.get, totals)), rows))
+        heading = tag("h3", name) if cohort["sites"] else None
+        yield join(heading, table(("", "", *map(names.get, totals)), rows, numbers=_AFTER_TWO_NAMES))
 
 
 def _scores(scores: Figures, kinds: Sequence[NoduleType]) -> list[Html]:
-    return [*(_cell(scores[key], ".3f") for key in _OVERALL), *(_cell(scores["f"][kind.value]) for kind in kinds)]
-
-
-def _cell(estimate: Estimate, form: str = ".2f") -> Html:
-    """Format an estimate for a wide table, with its interval on a second line."""
-    value, *interval = format_estimate(estimate, form).split(" ", 1)
-    return join(value, " " if interval else "", (tag("small", text) for text in interval))
+    return [
+        *(stacked_estimate(scores[key], ".3f") for key in _OVERALL),
+        *(stacked_estimate(scores["f"][kind.value]) for kind in kinds),
+    ]
 
 
 def _grouped(groups: Iterable[tuple[str, dict[str, Sequence[object]]]]) -> list[tuple]:

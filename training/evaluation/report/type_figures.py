@@ -40,9 +40,9 @@ class _Confusion:
         return {
             "count": int(self.counts.sum()),
             "accuracy": self.overall(statistics.accuracy),
-            "mean_f": self.overall(statistics.mean_f),
+            "mean_f": self.overall(statistics.macro_f1),
             "kappa": self.overall(statistics.cohen_kappa),
-            "f": self.by_type(statistics.f_scores),
+            "f": self.by_type(statistics.f1_scores),
         }
 
 
@@ -192,6 +192,6 @@ def _subgroup(reference: Reference, answers: Predictions) -> Figures:
     return {
         "five_types": _confusion(reference, answers, _without_fissures).scores(),
         "perifissural_count": int(six.counts[_PERIFISSURAL].sum()),
-        "perifissural_f": six.by_type(statistics.f_scores)[NoduleType.PERIFISSURAL.value],
+        "perifissural_f": six.by_type(statistics.f1_scores)[NoduleType.PERIFISSURAL.value],
         "dice": summary(reference, answers.nodules, answers.dice),
     }
