@@ -128,7 +128,7 @@ class TrainingRun:
                 record["commit"] += f" {current}"
         if not self.start and settings.method not in svm.METHODS:
             self._record_specification(record)
-        readers = settings.readers and str(settings.readers.resolve())
+        readers = str(settings.readers.resolve()) if settings.readers else None
         record.update(method=settings.method, seed=settings.seed, settings=identity)
         record.update(list=str(settings.list.resolve()), readers=readers)
         run_folder.write_run(self.folder, record)

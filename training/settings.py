@@ -29,7 +29,7 @@ class RunSettings:
 
     @property
     def is_published(self) -> bool:
-        """Whether the method is one of the networks of Ciompi et al."""
+        """Tell whether the method is one of the networks of Ciompi et al."""
         return self.method.startswith("published")
 
     def identity(self) -> dict[str, Any]:

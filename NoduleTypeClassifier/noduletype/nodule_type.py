@@ -21,7 +21,7 @@ class NoduleType(str, Enum):
 
     @property
     def column(self) -> str:
-        """The name of this type's probability in tables, such as `p_non_solid`."""
+        """Return the name of this type's probability in tables, such as `p_non_solid`."""
         return f"p_{self.name.lower()}"
 
     @classmethod

@@ -48,7 +48,7 @@ class Example:
 
     @cached_property
     def radius_mm(self) -> float:
-        """Half the listed long axis, or else half the outline's. Crops are sized by it."""
+        """Return half the listed long axis, or else half the outline's. Crops are sized by it."""
         if np.isfinite(self.long_mm):
             return self.long_mm / 2
         if self.outline_kji is None:

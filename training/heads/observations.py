@@ -42,7 +42,10 @@ class Observation:
 
     @property
     def sample_weight(self) -> float:
-        """The click's weight in a fit. Simulations teach what other scanners do, but must not outweigh real scans."""
+        """Return the click's weight in a fit.
+
+        Simulations teach what other scanners do, but must not outweigh real scans.
+        """
         return 0.25 if self.is_simulated else 1.0
 
     @property

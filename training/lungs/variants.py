@@ -59,7 +59,7 @@ class Chest:
 
 
 def unchanged(chest: Chest) -> Variant:
-    """The points outside are in the liver, 5 cm under its dome, where the scan reaches that far."""
+    """Leave the scan as it is. The points outside are in the liver, 5 cm under its dome, if the scan has that."""
     variant = chest.variant(chest.hu_kji)
     right = chest.lungs.by_side[Side.RIGHT]
     center_lps, _ = right.center_and_spread_mm
@@ -71,7 +71,7 @@ def unchanged(chest: Chest) -> Variant:
 
 
 def head_and_abdomen(chest: Chest) -> Variant:
-    """The head has sinuses and a pharynx open to the air; the abdomen has two litres of gas and mottled stool."""
+    """Add a head whose sinuses and pharynx are open to the air, and an abdomen with 2 l of gas and mottled stool."""
     below, above = 200, 150
     hu = np.pad(chest.hu_kji, ((below, above), (0, 0), (0, 0)), constant_values=_AIR_HU)
     origin_lps = chest.origin_lps - (0, 0, below * _VOXEL_MM)
@@ -95,7 +95,7 @@ def head_and_abdomen(chest: Chest) -> Variant:
 
 
 def bedding(chest: Chest) -> Variant:
-    """A thick blanket lies on the chest, and the patient on a foam mattress on a solid table."""
+    """Lay a thick blanket on the chest, and the patient on a foam mattress on a solid table."""
     room = 40
     hu = np.pad(chest.hu_kji, ((0, 0), (room, room), (0, 0)), constant_values=_AIR_HU)
     origin_lps = chest.origin_lps - (0, room * _VOXEL_MM, 0)
@@ -113,12 +113,12 @@ def bedding(chest: Chest) -> Variant:
 
 
 def airless(side: Side) -> Callable[[Chest], Variant]:
-    """One lung is replaced by tissue. A point in it must still not be refused."""
+    """Replace one lung by tissue. A point in it must still not be refused."""
     return lambda chest: chest.variant(np.where(chest.mask(side), _TISSUE_HU, chest.hu_kji))
 
 
 def ground_glass(chest: Chest) -> Variant:
-    """Both lungs have lost half their air, and patches of them all of it."""
+    """Take half the air from both lungs, and all of it from patches of them."""
     lung = chest.mask(Side.LEFT) | chest.mask(Side.RIGHT)
     patches = ndimage.zoom(chest.rng.normal(size=np.array(lung.shape) // 10 + 1), 10, order=1)
     air_left = np.where(patches[tuple(map(slice, lung.shape))] > 0.3, 0.0, 0.55)
@@ -126,7 +126,7 @@ def ground_glass(chest: Chest) -> Variant:
 
 
 def dependent_consolidation(chest: Chest) -> Variant:
-    """The rear third of both lungs is airless, as with effusions or in intensive care."""
+    """Make the rear third of both lungs airless, as with effusions or in intensive care."""
     lung = chest.mask(Side.LEFT) | chest.mask(Side.RIGHT)
     rows = np.flatnonzero(lung.any((0, 2)))
     lung[:, : (rows[0] + 2 * rows[-1]) // 3] = False
@@ -143,7 +143,7 @@ def noisy(chest: Chest) -> Variant:
 
 
 def small_field_of_view(padding_hu: int) -> Callable[[Chest], Variant]:
-    """A circle of 240 mm cuts through both lungs."""
+    """Cut the scan to a circle of 240 mm, which passes through both lungs."""
 
     def make(chest: Chest) -> Variant:
         center_lps = chest.lungs.bounds_lps.mean(0)
@@ -157,7 +157,7 @@ def small_field_of_view(padding_hu: int) -> Callable[[Chest], Variant]:
 
 
 def lower_half(chest: Chest) -> Variant:
-    """The scan ends in the middle of the lungs, as one of the abdomen or heart does."""
+    """End the scan in the middle of the lungs, as one of the abdomen or heart does."""
     count = round((chest.lungs.bounds_lps[:, 2].mean() - chest.origin_lps[2]) / _VOXEL_MM)
     variant = chest.variant(chest.hu_kji[:count])
     for side, points_lps in variant.lung_lps.items():
@@ -166,7 +166,7 @@ def lower_half(chest: Chest) -> Variant:
 
 
 def askew(chest: Chest) -> Variant:
-    """The patient lies rolled by 12° and slanted by 6°."""
+    """Roll the patient by 12°, and slant them by 6°."""
     center_lps = chest.lungs.bounds_lps.mean(0)
     motion = np.eye(4)
     motion[:3, :3] = Rotation.from_euler("yz", (6, 12), degrees=True).as_matrix()
@@ -176,7 +176,7 @@ def askew(chest: Chest) -> Variant:
 
 
 def mass(side: Side, direction_lps: tuple[float, float, float]) -> Callable[[Chest], Variant]:
-    """An 8 cm mass is centred 1 cm inside the pleura. The points are in its part within the lung."""
+    """Add an 8 cm mass, centred 1 cm inside the pleura. The points are in its part within the lung."""
 
     def make(chest: Chest) -> Variant:
         lung = chest.lungs.by_side[side]

@@ -93,7 +93,7 @@ class DenseTask(Task):
 
     @cached_property
     def _balanced_probabilities(self) -> np.ndarray:
-        """Probabilities that draw malignant and benign nodules equally often, and unlabelled ones as before."""
+        """Return probabilities that draw malignant and benign nodules equally often, and unlabelled ones as before."""
         labels = np.array([example.malignant for example in self.examples])
         probabilities, known = self._priming_probabilities.copy(), np.isfinite(labels)
         for label in np.unique(labels[known]):

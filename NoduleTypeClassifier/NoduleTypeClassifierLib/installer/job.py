@@ -57,12 +57,15 @@ class InstallJob:
 
     @property
     def connectionErrors(self) -> list[str]:
-        """pip reports these as warnings, and then only that it found no torch."""
+        """Return the lines about failed connections.
+
+        pip reports these as warnings, and then only that it found no torch.
+        """
         return [line for line in self.log if line.startswith("WARNING: Retrying")]
 
     @property
     def error(self) -> str:
-        """What pip said went wrong."""
+        """Return what pip said went wrong."""
         errors = [line for line in self.log if line.lower().startswith("error")]
         return "\n".join(self.connectionErrors[-1:] + (errors[:3] or self.log[-3:]))
 
@@ -84,9 +87,8 @@ class InstallJob:
             self._end(Stage.CANCELLED)
 
     def _read(self) -> None:
-        *lines, self._unfinishedLine = (self._unfinishedLine + self._process.readAllStandardOutput().data()).split(
-            b"\n"
-        )
+        output = self._unfinishedLine + self._process.readAllStandardOutput().data()
+        *lines, self._unfinishedLine = output.split(b"\n")
         for line in lines:
             self._note(line.decode(errors="replace").strip())
         self._onChange()

@@ -1,7 +1,7 @@
-"""Which PyTorch suits this computer, and the pip commands that install it and change nothing else.
+"""Chooses the PyTorch that suits this computer, and the pip commands that install it and change nothing else.
 
-Slicer's PyTorch extension is not used: it blocks the window while it works, and its helper may replace Slicer's pip.
-A torch that it installed is used as it is.
+Slicer's PyTorch extension is not used: it blocks the window while it works, and its helper may replace Slicer's pip. A
+torch that it installed is used as it is.
 """
 
 from __future__ import annotations

@@ -16,8 +16,9 @@ Progress = Callable[[int, int], None]
 
 
 class StudyJobs:
+    """Runs one step at a time, with a progress bar. It calls `setBusy` to disable the forms meanwhile."""
+
     def __init__(self, setBusy: Callable[[bool], None]) -> None:
-        """`setBusy` disables the forms while a job runs."""
         self._setBusy = setBusy
         self._notice: Notice | None = None
         self._isFinished = False

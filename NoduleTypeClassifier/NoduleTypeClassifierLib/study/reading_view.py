@@ -1,4 +1,4 @@
-"""What a reader sees and presses. It displays the session, and holds no state of its own but the unsent note."""
+"""Shows a reader the session and takes their answers. It holds no state of its own but the unsaved note."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ def labelName(label: Label) -> str:
 
 
 class ReadingView(qt.QWidget):
-    """Its keys are free in Slicer's slice views, which use the arrows, F, B, R, G, T, V, S and the brackets."""
+    """The controls for reading a case.
+
+    Its keys are free in Slicer's slice views, which use the arrows, F, B, R, G, T, V, S and the brackets.
+    """
 
     def __init__(self, session: StudySession, onClose: Callable[[], None]) -> None:
         super().__init__()
@@ -72,7 +75,7 @@ class ReadingView(qt.QWidget):
             self.greeting.display(_("Welcome back. You go on where you stopped.") if reading.done_count else fresh)
 
     def setActive(self, isActive: bool) -> None:
-        """While another module or tab is shown, the keys and the case's clock are off."""
+        """Switch the keys and the case's clock on, or off while another module or tab is shown."""
         self._keyboard.setActive(isActive)
         if not isActive:
             self.session.reading.hidden()
@@ -156,13 +159,13 @@ class ReadingView(qt.QWidget):
         self._refresh()
 
     def _act(self, action: Callable[[], bool | None]) -> None:
-        """An action that fails, or returns False, leaves the note as it was typed."""
+        """Run an action and show the result. One that fails, or returns False, leaves the note as it was typed."""
         with errorsIn(self.notice):
             if action() is not False:
                 note, problem = self.session.note, self.session.problem
                 self.confidenceBox.currentIndex, self.commentEdit.text = note.confidence or 0, note.comment
                 advice = _("This case cannot be shown. Skip it, and ask the organiser for its scan.")
-                self.notice.display(problem and f"{advice}\n{problem}", Tone.ERROR)
+                self.notice.display(f"{advice}\n{problem}" if problem else "", Tone.ERROR)
         self.greeting.display("")
         self._keyboard.focusViews()
         self._refresh()
@@ -186,11 +189,13 @@ class ReadingView(qt.QWidget):
         self.markButton.checked = not session.viewer.isMarkVisible and not session.problem
         self.windowButton.checked = session.viewer.isMediastinal
         self.backButton.enabled = reading.can_go_back
-        keeps = reading.awaits_revision and not session.problem
-        self.forwardButton.text = (
-            _("Keep my answer") if keeps else _("Next") if reading.is_done else _("Skip")
-        ) + " (N)"
+        self.forwardButton.text = f"{self._forwardText()} (N)"
         self.suggestionCard.display(None if session.problem else reading.suggestion)
+
+    def _forwardText(self) -> str:
+        if self.session.reading.awaits_revision and not self.session.problem:
+            return _("Keep my answer")
+        return _("Next") if self.session.reading.is_done else _("Skip")
 
     def _promptText(self) -> str:
         reading = self.session.reading
@@ -199,11 +204,9 @@ class ReadingView(qt.QWidget):
             return f"{done}\n{reading.file.path.relative_to(reading.pack.folder)}"
         if reading.is_done:
             return _("Answered. Choose another to revise it.")
-        return (
-            _("Saved. Keep your answer, or choose another.")
-            if reading.awaits_revision
-            else _("What is at the centre of the box?")
-        )
+        if reading.awaits_revision:
+            return _("Saved. Keep your answer, or choose another.")
+        return _("What is at the centre of the box?")
 
 
 class SuggestionCard(Card):

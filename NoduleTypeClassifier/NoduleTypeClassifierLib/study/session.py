@@ -1,4 +1,4 @@
-"""A reader's sitting in Slicer: the core's `Reading`, kept in step with the slice views."""
+"""Keeps the slice views in step with a reader's progress through a pack."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .viewer import CaseViewer
 
 
 class StudySession:
-    """Starting one closes the scene, so that nothing of a patient or a model is left in it."""
+    """One sitting of a reader. Starting it closes the scene, so that nothing of a patient or a model is left in it."""
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
@@ -26,7 +26,7 @@ class StudySession:
 
     @property
     def note(self) -> Note:
-        """What was typed for this case before leaving it, or else what its last answer has."""
+        """Return what was typed for this case before leaving it, or else the note of its last answer."""
         case, last = self.reading.case, self.reading.last_answer
         saved = Note(last.confidence, last.comment) if last else Note()
         return self._drafts.get(case.id, saved) if case else saved
@@ -48,7 +48,10 @@ class StudySession:
             self.reading.shown()
 
     def answer(self, label: Label, note: Note) -> bool:
-        """False if the press was ignored. InputError if the answer could not be saved; the case then stays."""
+        """Save an answer and show the next case. Returns False if the press was ignored.
+
+        If the answer cannot be saved, InputError is raised and the case stays.
+        """
         case = self.reading.case
         if case is None or not self.reading.answer(label, note):
             return False
@@ -67,7 +70,10 @@ class StudySession:
         self.display()
 
     def keepNote(self, note: Note) -> None:
-        """On leaving a case. One that is done gets a revision; for another, the note waits for its answer."""
+        """Keep the note of a case that the reader leaves.
+
+        If the case is done it is saved as a revision. Otherwise it waits for the answer.
+        """
         if self.reading.is_done:
             self.reading.amend(note)
         elif self.reading.case:

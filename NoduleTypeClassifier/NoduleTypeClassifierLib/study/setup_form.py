@@ -80,7 +80,7 @@ class SetupForm(qt.QWidget):
         return row(self.balancedCheck, self.perTypeBox, stretch=1)
 
     def _suggestFolder(self, listPath: str) -> None:
-        self.folderField.edit.placeholderText = listPath and str(Path(listPath.strip(' "')).parent / "study")
+        self.folderField.edit.placeholderText = _folderBeside(listPath, "study")
 
     def _askForWeights(self) -> str:
         return qt.QFileDialog.getOpenFileName(self, _("Choose a weights file"), "", _("Weights (*.npz)"))
@@ -103,7 +103,7 @@ class SetupForm(qt.QWidget):
             mode=list(Mode)[self.modeBox.currentIndex],
             seed=self.seedBox.value,
             balanced=balanced,
-            per_type=(balanced and self.perTypeBox.value) or None,
+            per_type=self.perTypeBox.value if balanced and self.perTypeBox.value > 0 else None,
             references=[name.strip() for name in self.referenceEdit.text.split(",") if name.strip()],
         )
 
@@ -127,7 +127,7 @@ class ExportForm(qt.QWidget):
         column(self, fields, self.exportButton, self.notice)
 
     def _suggestFolder(self, studyPath: str) -> None:
-        self.packField.edit.placeholderText = studyPath and str(Path(studyPath.strip(' "')).parent / "pack")
+        self.packField.edit.placeholderText = _folderBeside(studyPath, "pack")
 
     def _export(self) -> None:
         self.notice.display("")
@@ -137,6 +137,11 @@ class ExportForm(qt.QWidget):
 
     def _showExported(self, pack: Pack) -> None:
         self.notice.display(_("Give each reader a copy of {folder}.").format(folder=pack.folder))
+
+
+def _folderBeside(typedPath: str, name: str) -> str:
+    """Suggest a folder beside the path that was typed or pasted. The text is empty until there is one."""
+    return str(Path(typedPath.strip(' "')).parent / name) if typedPath else ""
 
 
 def studyField() -> PathField:

@@ -1,7 +1,7 @@
-"""A study's case in the slice views.
+"""Shows a study's case in the slice views.
 
-The scene gets one volume and one box, both with fixed names. Corner annotations and the data probe take their text
-from those names and from a volume's DICOM attributes, of which this one has none.
+The scene gets one volume and one box, both with fixed names. Corner annotations and the data probe take their text from
+those names and from a volume's DICOM attributes, of which this one has none.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ class CaseViewer:
         self.recenter()
 
     def recenter(self) -> None:
-        """Also undoes a reader's panning, zooming and tilting."""
+        """Centre the views on the case. This also undoes a reader's panning, zooming and tilting."""
         if isInScene(self.volumeNode):
             for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
                 sliceNode.SetOrientationToDefault()
@@ -80,7 +80,7 @@ class CaseViewer:
 
 
 def _newMark() -> Any:
-    """A box, because a point's glyph would cover the nodule and vanish as the reader scrolls."""
+    """Make the box that marks a case. A point's glyph would cover the nodule, and vanish as the reader scrolls."""
     mark = addDrawingNode("vtkMRMLMarkupsROINode", "Study mark")
     mark.SetSize(*[MARK_SIDE_MM] * 3)
     mark.SetLocked(True)

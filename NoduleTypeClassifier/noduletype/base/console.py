@@ -1,4 +1,4 @@
-"""How a command behaves when its reader goes away, or when it is told to stop."""
+"""Runs a command so that it ends cleanly on bad input, on a closed pipe and when it is told to stop."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ def _lock(file: BinaryIO) -> None:
 
 
 def _is_file_at(file: BinaryIO, path: Path) -> bool:
-    """False if the lock's last holder removed the file between our opening and locking it."""
+    """Tell whether the open file is still at `path`. The lock's last holder may have removed it since we opened it."""
     if sys.platform == "win32":
         return True  # nobody can remove it while we have it open
     try:

@@ -1,4 +1,4 @@
-"""Files are written whole or not at all, and never over an input.
+"""Writes files whole or not at all, and never over an input.
 
 Work in progress lies beside its target, in a locked folder named NAME.unfinished. It may hold patients' scans, so it is
 not hidden. If a kill leaves it behind, the next run removes it.
@@ -95,7 +95,7 @@ def whole_folder(path: Path | str) -> Iterator[Path]:
 
 
 def is_empty_folder(path: Path) -> bool:
-    """Whether a folder looks empty to its user. Files such as .DS_Store, which a file manager adds, do not count."""
+    """Tell whether a folder looks empty to its user. A file manager's own files, such as .DS_Store, do not count."""
     return path.is_dir() and all(_FILE_MANAGER_FILE.fullmatch(item.name) and item.is_file() for item in path.iterdir())
 
 
@@ -174,7 +174,7 @@ def _move_all_or_none(moves: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _belongs_to(path: Path, source: Path) -> bool:
-    """Whether `path` is the input itself, a slice in its folder, or the voxels beside its header."""
+    """Tell whether `path` is the input itself, a slice in its folder, or the voxels beside its header."""
     try:
         if path.samefile(source):
             return True

@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. Whatever is not `Html` is text, and is escaped."""
+"""Builds self-contained HTML pages. Whatever is not `Html` is text, and is escaped."""
 
 from __future__ import annotations
 
@@ -26,12 +26,15 @@ class Cell(NamedTuple):
 
 
 def join(*parts: object) -> Html:
-    """Text, markup, and lists or generators of them, in a row. None is left out."""
+    """Join text, markup, and lists or generators of them into one piece of markup. None is left out."""
     return Html("".join(map(_markup, parts)))
 
 
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
-    """An element: `tag("p", "a < b", class_="muted")`. An underscore within an attribute's name becomes a hyphen."""
+    """Make an element, as in `tag("p", "a < b", class_="muted")`.
+
+    An underscore within an attribute's name becomes a hyphen.
+    """
     attribute_text = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
         for key, value in attributes.items()
@@ -69,17 +72,17 @@ def stacked_estimate(estimate: Estimate, form: str = ".2f") -> Html:
 
 
 def pairs(items: Iterable[tuple[object, object]]) -> Html:
-    """Labels with their values."""
+    """Make a list of labels with their values."""
     return tag("dl", ([tag("dt", label), tag("dd", value)] for label, value in items))
 
 
 def figure(data_uri: str, caption: object, alt: str | None = None) -> Html:
-    """A picture within the page. Several in `tag("div", ..., class_="gallery")` form a grid."""
+    """Make a picture with a caption. Several in `tag("div", ..., class_="gallery")` form a grid."""
     return tag("figure", tag("img", src=data_uri, alt=alt or caption), tag("figcaption", caption))
 
 
 def page(title: str, *body: object, css: str = "") -> str:
-    """A whole document, to be saved as UTF-8. It follows the light or dark theme, prints, and fetches nothing."""
+    """Make a whole document, to be saved as UTF-8. It follows the light or dark theme, prints, and fetches nothing."""
     style = Path(__file__).with_name("page.css").read_text(encoding="utf-8") + css
     head = tag(
         "head",

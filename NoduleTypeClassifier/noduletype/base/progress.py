@@ -1,4 +1,4 @@
-"""Progress of a long run, on standard error."""
+"""Shows the progress of a long run on standard error."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ import time
 
 
 class Progress:
-    """Call it with the number done and the total. A terminal gets one line that updates, a log a line now and then."""
+    """Prints progress when it is called with the number done and the total.
+
+    A terminal gets one line that updates, and a log gets a line now and then.
+    """
 
     def __init__(self, unit: str) -> None:
         self._unit = unit

@@ -1,4 +1,4 @@
-"""Agreement between labellers, with intervals that resample patients. Needs only numpy.
+"""Computes agreement between labellers, with intervals that resample patients. It needs only numpy.
 
 Labels are integers from 0. A confusion matrix has one row for each reference label. Every function of a matrix also
 takes a stack of them (..., row, column), which is how a bootstrap is computed at once. What is undefined is NaN.
@@ -34,33 +34,33 @@ def accuracy(confusion: np.ndarray) -> np.ndarray:
 
 
 def precision(confusion: np.ndarray) -> np.ndarray:
-    """For each label; NaN for one that was never predicted."""
+    """Compute the precision of each label. It is NaN for one that was never predicted."""
     return _ratio(_hits(confusion), confusion.sum(-2))
 
 
 def recall(confusion: np.ndarray) -> np.ndarray:
-    """For each label; NaN for one that the reference never has."""
+    """Compute the recall of each label. It is NaN for one that the reference never has."""
     return _ratio(_hits(confusion), confusion.sum(-1))
 
 
 def f1_scores(confusion: np.ndarray) -> np.ndarray:
-    """F1 for each label, the same whichever side is the reference; NaN for one that neither side used."""
+    """Compute each label's F1, which is the same whichever side is the reference. It is NaN if neither used it."""
     return _ratio(2 * _hits(confusion), confusion.sum(-1) + confusion.sum(-2))
 
 
 def macro_f1(confusion: np.ndarray) -> np.ndarray:
-    """Over the labels that either side used."""
+    """Compute the mean of the F1 scores of the labels that either side used."""
     return defined_mean(f1_scores(confusion), axis=-1)
 
 
 def cohen_kappa(confusion: np.ndarray) -> np.ndarray:
-    """NaN when both sides only ever gave one and the same label."""
+    """Compute the agreement of two sides beyond chance. It is NaN if both only ever gave one and the same label."""
     chance = _ratio((confusion.sum(-1) * confusion.sum(-2)).sum(-1), confusion.sum((-2, -1)) ** 2)
     return _beyond_chance(accuracy(confusion), chance)
 
 
 def fleiss_kappa(votes: np.ndarray) -> float:
-    """From the number of votes (case, label).
+    """Compute the agreement of several labellers beyond chance, from the number of votes (case, label).
 
     Cases may have different numbers of votes. Each case with two or more counts once, and the others not at all.
     """
@@ -68,23 +68,23 @@ def fleiss_kappa(votes: np.ndarray) -> float:
 
 
 def defined_mean(values: ArrayLike, axis: int = 0) -> np.ndarray:
-    """The mean of what is not NaN."""
+    """Compute the mean of the values that are not NaN."""
     values = np.asarray(values, float)
     return _ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
 
 
 def estimate(value: ArrayLike, resampled: ArrayLike) -> Estimate:
-    """A value with the percentile interval of its resampled versions, of which the undefined are left out."""
+    """Give a value the percentile interval of its resampled versions. Those that are NaN are left out."""
     defined = np.asarray(resampled)[~np.isnan(resampled)]
     low, high = np.percentile(defined, [2.5, 97.5]) if defined.size else (np.nan, np.nan)
     return Estimate(float(np.asarray(value)), float(low), float(high))
 
 
 class Bootstrap:
-    """Seeded resamples of patients, each drawn with all of their rows. `patients` names the patient of each row.
+    """Draws seeded resamples of patients, each with all of their rows. `patients` names the patient of each row.
 
-    The draws do not depend on the order of the rows. Statistics from one instance share them, so their resampled
-    values can be averaged or subtracted.
+    The draws do not depend on the order of the rows. Statistics from one instance share them, so their resampled values
+    can be averaged or subtracted.
     """
 
     def __init__(self, patients: Sequence[Any] | np.ndarray, resamples: int = RESAMPLES, seed: int = 0) -> None:
@@ -96,7 +96,7 @@ class Bootstrap:
             resample[:] = np.bincount(random.integers(count, size=count), minlength=count)
 
     def of_rows(self, statistic: Callable[[np.ndarray], ArrayLike]) -> Estimate:
-        """Any statistic, given as a function of an array of row numbers, in which rows may repeat."""
+        """Estimate any statistic that is given as a function of an array of row numbers, in which rows may repeat."""
         rows = np.arange(len(self._patient_of_row))
         resampled = [statistic(np.repeat(rows, draws[self._patient_of_row])) for draws in self._draws.T]
         return estimate(statistic(rows), np.array(resampled) if self._has_several_patients(rows) else [])
@@ -104,7 +104,7 @@ class Bootstrap:
     def confusions(
         self, reference: ArrayLike, predicted: ArrayLike, label_count: int, rows: np.ndarray | None = None
     ) -> np.ndarray:
-        """One confusion matrix for each resample. With `rows`, the labels belong to those row numbers only."""
+        """Compute one confusion matrix for each resample. With `rows`, the labels belong to those row numbers only."""
         cells = _cells(reference, predicted, label_count)
         used, cell_of_row = np.unique(cells, return_inverse=True)
         stack = np.zeros((self._draws.shape[1], label_count**2))
@@ -117,7 +117,7 @@ class Bootstrap:
         return estimate(fleiss_kappa(votes), _fleiss_of_sums(self._sums(_fleiss_terms(votes)[rows], rows)))
 
     def _sums(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The columns of `terms`, summed over each resample. Zero, and so undefined, if there is nobody to resample."""
+        """Sum the columns of `terms` over each resample. With one patient the sums are zero, so ratios are NaN."""
         sums = np.zeros((self._draws.shape[1], terms.shape[1]))
         exact = np.float32 if terms.dtype == bool else np.float64
         if self._has_several_patients(rows):
@@ -147,7 +147,7 @@ def _beyond_chance(observed: np.ndarray, chance: np.ndarray) -> np.ndarray:
 
 
 def _fleiss_terms(votes: np.ndarray) -> np.ndarray:
-    """For each case, the share of its pairs of votes that agree, then each label's share of its votes."""
+    """Compute, for each case, the share of its pairs of votes that agree, then each label's share of its votes."""
     votes = np.asarray(votes, float)
     total = np.where(votes.sum(1) > 1, votes.sum(1), np.inf)[:, None]
     return np.hstack([(votes * (votes - 1)).sum(1, keepdims=True) / (total * (total - 1)), votes / total])

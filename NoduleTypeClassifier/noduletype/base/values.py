@@ -1,4 +1,4 @@
-"""Numbers, dates and yes or no as people type them, whatever the machine's locale."""
+"""Reads numbers, dates and yes or no as people type them, whatever the machine's locale."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _TIME_OF_DAY = re.compile(r"[t\s]\s*\d{1,2}:\d\d.*")
 
 
 def is_unknown(text: str) -> bool:
-    """Whether a cell is empty or says so, as in NA or ?."""
+    """Tell whether a cell is empty or says so, as in NA or ?."""
     return text.strip().lower() in _UNKNOWN or text.strip() in MACHINE_BLANKS
 
 
@@ -40,7 +40,7 @@ def without_zero_decimals(text: str) -> str:
 
 
 def parse_number(text: str, decimal_marks: str = "") -> float:
-    """A finite number with a decimal point or comma, perhaps followed by mm or mm³.
+    """Read a finite number with a decimal point or comma, perhaps followed by mm or mm³.
 
     `decimal_marks` are those that the text's neighbours use. They settle whether 1,234 is about one.
     """
@@ -59,13 +59,16 @@ def parse_number(text: str, decimal_marks: str = "") -> float:
 
 
 def decimal_marks_in(cells: Iterable[str]) -> str:
-    """The decimal marks that the cells use beyond doubt: "", ".", "," or both."""
+    """Return the decimal marks that the cells use beyond doubt: "", ".", "," or both."""
     numbers = (number for number in map(_DECIMAL.fullmatch, cells) if number)
     return "".join({number[1] for number in numbers if not _DECIMAL_OR_THOUSANDS.fullmatch(number[0])})
 
 
 def parse_date(text: str) -> datetime.date:
-    """2024-03-31, 20240331, 31.3.2024, 31/3/2024, 3/31/2024 or 31 March 2024. 01/02/2024 is refused."""
+    """Read a date such as 2024-03-31, 20240331, 31.3.2024, 31/3/2024, 3/31/2024 or 31 March 2024.
+
+    One that could mean two days, such as 01/02/2024, is refused.
+    """
     bare = _TIME_OF_DAY.sub("", without_zero_decimals(text).strip().lower()[:_LONGEST_VALUE])
     bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", bare)
     readings = set()
@@ -89,7 +92,7 @@ def parse_yes_no(text: str) -> bool:
 
 
 def _date_readings(text: str) -> list[tuple[str, str, str]]:
-    """Every (year, month, day) that the text could mean."""
+    """List every (year, month, day) that the text could mean."""
     numbers = re.findall(r"\d+", text)
     words = re.findall(r"[a-z]{3,}", text)
     months = [str(n) for n, name in enumerate(_MONTHS.split(), 1) if len(words) == 1 and name.startswith(words[0])]

@@ -1,4 +1,4 @@
-"""nodule-type study create | export | report"""
+"""`nodule-type study`: creates an observer study, exports its readers' pack, and reports on their answers."""
 
 from __future__ import annotations
 

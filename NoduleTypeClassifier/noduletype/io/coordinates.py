@@ -1,4 +1,4 @@
-"""The coordinate columns of a table, and the frame that the table declares for them."""
+"""Reads the coordinate columns of a table, in the frame that the table declares for them."""
 
 from __future__ import annotations
 

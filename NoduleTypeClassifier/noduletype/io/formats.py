@@ -66,7 +66,7 @@ def _header_of(path: Path) -> Path | None:
 
 
 def check_file(path: Path, reader: sitk.ImageFileReader) -> None:
-    """`reader` has read the header of `path`, and no more."""
+    """Refuse a file that ITK would read wrongly. `reader` has read the header of `path`, and no more."""
     voxels = math.prod(reader.GetSize())
     voxel_bytes = sitk.Image([1, 1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
     image_io = reader.GetImageIO() or reader.GetImageIOFromFileName(reader.GetFileName())
@@ -83,7 +83,7 @@ def check_file(path: Path, reader: sitk.ImageFileReader) -> None:
 
 
 def _check_metaimage_length(path: Path, raw_bytes: int) -> None:
-    """The ITK in SimpleITK 2.3 only prints a remark about a short file."""
+    """Refuse a MetaImage file that is cut short. The ITK in SimpleITK 2.3 only prints a remark about it."""
     header = {}
     with path.open("rb") as file:
         for line in file:
@@ -96,6 +96,7 @@ def _check_metaimage_length(path: Path, raw_bytes: int) -> None:
     data, start = (path, header_bytes) if name.upper() == "LOCAL" else (path.parent / name, 0)
     stated = header.get(b"CompressedDataSize", b"")
     is_raw = header.get(b"CompressedData", b"False").lower() == b"false"
-    needed = raw_bytes if is_raw else int(stated) if stated.isdigit() else 0
+    compressed_bytes = int(stated) if stated.isdigit() else 0
+    needed = raw_bytes if is_raw else compressed_bytes
     if data.is_file() and data.stat().st_size < start + needed:
         raise InputError(TRUNCATED)

@@ -1,4 +1,4 @@
-"""Scans from and to files."""
+"""Reads scans from files, and writes them."""
 
 from __future__ import annotations
 
@@ -153,5 +153,5 @@ def _unreadable(reason: str) -> Exception:
 
 
 def _reason(error: RuntimeError) -> str:
-    """ITK's own words, without the source file and line that precede them."""
+    """Return ITK's own words, without the source file and line that precede them."""
     return str(error).strip().splitlines()[-1].rpartition("): ")[2].removeprefix("sitk::ERROR: ").strip(" .")

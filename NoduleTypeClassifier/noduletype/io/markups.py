@@ -1,4 +1,4 @@
-"""The point files of 3D Slicer, read as Slicer reads them, but known by their content and not by their name.
+"""Reads the point files of 3D Slicer as Slicer does, but knows them by their content and not by their name.
 
 Slicer's own readers are vtkMRMLMarkupsJsonStorageNode and vtkMRMLMarkupsFiducialStorageNode.
 """
@@ -51,7 +51,7 @@ def markups_points(path: Path, text: str) -> list[NamedPoint] | None:
 
 
 def is_marked_as_fiducials(path: Path, text: str) -> bool:
-    """Whether a file has the suffix or the comment lines of an .fcsv or .acsv file."""
+    """Tell whether a file has the suffix or the comment lines of an .fcsv or .acsv file."""
     return path.suffix.lower() in (".fcsv", ".acsv") or bool(_SLICERS_COMMENT.search(text))
 
 
@@ -88,7 +88,7 @@ def _placed_points(markup: dict[str, Any]) -> list[NamedPoint]:
 
 
 def _has_column_names(text: str) -> bool:
-    """Whether the first line below the comments names coordinate columns. Slicer's files have no such line."""
+    """Tell whether the first line below the comments names coordinate columns, as no file of Slicer's does."""
     first_row = next((line for line in _lines(text) if not _is_comment(line) and re.search(r"\w", line)), "")
     has_numbers = any(map(_coordinate_count, _splittings(first_row[:_LONGEST_HEADER])))
     return not has_numbers and bool(_COORDINATE_NAMES.search(first_row[:_LONGEST_HEADER]))

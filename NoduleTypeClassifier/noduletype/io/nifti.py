@@ -1,4 +1,4 @@
-"""NIfTI headers, which state their geometry up to three times: as the sform, the qform and pixdim."""
+"""Reads and checks NIfTI headers, which state their geometry up to three times: as the sform, the qform and pixdim."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class NiftiFile:
 
     @property
     def namesake(self) -> Path | None:
-        """The unpacked file beside a packed one. ITK takes its voxels instead, though it may be another image."""
+        """Find the unpacked file beside a packed one. ITK takes its voxels instead, though it may be another image."""
         unpacked = self.voxel_path.with_suffix("")
         return unpacked if self.voxel_path.suffix.lower() == ".gz" and unpacked.is_file() else None
 
@@ -158,7 +158,7 @@ def _geometry(header: bytes, order: str) -> tuple[np.ndarray, bool]:
     is_square = skew < _ITK_SKEW / 2
     if qform_code > 0 and not (sform_code == _SCANNER_CODE and is_square):
         if not np.allclose(qform_axes / voxel_mm, directions, rtol=0, atol=_SAME_AXES + skew):
-            raise InputError(_CONFLICT.format("the qform and the sform turn or mirror the scan differently"))
+            raise InputError(_CONFLICT.format("the qform and the sform rotate or mirror the scan differently"))
         if not (apart_mm := np.linalg.norm(qform[:, 3] - sform[:, 3])) <= _SAME_ORIGIN_MM:
             raise InputError(_CONFLICT.format(f"the qform and the sform place the scan {apart_mm:.1f} mm apart"))
     return sform, bool(is_square or qform_code > 0)
@@ -167,7 +167,7 @@ def _geometry(header: bytes, order: str) -> tuple[np.ndarray, bool]:
 def _rotation(b: float, c: float, d: float) -> np.ndarray:
     """Return the rotation of a unit quaternion, whose first part NIfTI leaves out."""
     a_squared = 1 - b * b - c * c - d * d
-    a = math.sqrt(a_squared) if a_squared > 1e-7 else 0.0  # as the reference library rounds a half turn
+    a = math.sqrt(a_squared) if a_squared > 1e-7 else 0.0  # as the reference library rounds a rotation by 180°
     cross = np.array([[0, -d, c], [d, 0, -b], [-c, b, 0]])
     return np.eye(3) + 2 * a * cross + 2 * cross @ cross
 

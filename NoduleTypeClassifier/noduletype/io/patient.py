@@ -1,4 +1,4 @@
-"""The patient's age and sex, from the strings that DICOM holds."""
+"""Reads the patient's age and sex from the strings that DICOM holds."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ _OLDEST_YEARS = 120
 
 
 def age_and_sex(age: str, sex: str, birth_date: str = "", study_date: str = "") -> tuple[int | None, str | None]:
-    """Scan's `age_years` and `sex` from (0010,1010), (0010,0040), (0010,0030) and (0008,0020); None if unknown."""
+    """Work out the age in years and the sex, each None if unknown.
+
+    They come from the tags (0010,1010), (0010,0040), (0010,0030) and (0008,0020).
+    """
     years = _stated_years(age) or _years_between(birth_date, study_date)
     # Anonymisers leave 000Y, 999Y or a birth in 1900.
     return years if 0 < years <= _OLDEST_YEARS else None, {"F": "female", "M": "male"}.get(sex.strip().upper())

@@ -1,4 +1,4 @@
-"""Points in one scan: Slicer's markups files, or a table."""
+"""Reads the points of one scan from a Slicer markups file or a table."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def _require_one_scan(table: Table) -> None:
 
 
 def _tells_scans_apart(table: Table, position: int, values: set[str]) -> bool:
-    """Whether a column whose cells differ could name scans or patients. An unknown column of codes could."""
+    """Tell whether a column whose cells differ could name scans or patients. An unknown column of codes could."""
     if position in table.positions("image"):
         return True
     column = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.columns[position])  # PatientID is two words

@@ -121,7 +121,7 @@ class ScanFinder:
 
     @cached_property
     def _listed_endings(self) -> dict[tuple[str, ...], int]:
-        """How many of the list's paths end in each way."""
+        """Count how many of the list's paths end in each way."""
         position = self._table.positions("image")[0]
         counts: dict[tuple[str, ...], int] = defaultdict(int)
         for parts in {_parts(row.cells[position]) for row in self._table}:
@@ -155,7 +155,10 @@ def _parts(text: str) -> tuple[str, ...]:
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Like `os.walk`, but through links, and past LUNA16's lung masks, which have the names of its scans."""
+    """Walk a folder like `os.walk`, but follow links.
+
+    LUNA16's lung masks are skipped, because they have the names of its scans.
+    """
     visited = set()
     for parent, folders, files in os.walk(root, followlinks=True):
         visited.add(os.path.realpath(parent))

@@ -1,4 +1,4 @@
-"""The one reader of lists as spreadsheets save them, and the one CSV writer."""
+"""Reads lists as spreadsheets save them, and writes CSV."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _Lines = Iterator[tuple[int, list[str]]]  # line number, cells
 
 @lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    """What is left of a column's name without case, spaces and punctuation: `Long (mm)` is `long_mm`."""
+    """Strip a column's name of case, spaces and punctuation, so that `Long (mm)` matches `long_mm`."""
     return re.sub(r"[\W_]", "", name.casefold().replace("³", "3"))
 
 
@@ -62,14 +62,14 @@ class Table:
         return bool(self.positions(name))
 
     def positions(self, name: str) -> list[int]:
-        """Where the column is, under its own name or else the first of its aliases that occurs."""
+        """Find where a column is, under its own name or else under the first of its aliases that occurs."""
         if name not in self._looked_up:
             keys = (column_key(spelling) for spelling in (name, *self.aliases.get(name, ())))
             self._looked_up[name] = next((self._positions[key] for key in keys if key in self._positions), [])
         return self._looked_up[name]
 
     def spelling(self, name: str) -> str:
-        """The `column_key` of the name or alias under which the table has this column."""
+        """Return the `column_key` of the name or alias under which the table has this column."""
         return column_key(self.columns[self.positions(name)[0]])
 
     @cached_property
@@ -105,7 +105,7 @@ class TableRow:
         return values.pop() if values else ""
 
     def parse(self, name: str, parser: Callable[[str], T]) -> T | None:
-        """The cell through `parser`, or None if it is empty or says NA."""
+        """Read the cell with `parser`. Returns None if it is empty or says NA."""
         text = self.text(name)
         try:
             return None if is_unknown(text) else parser(text)
@@ -113,7 +113,7 @@ class TableRow:
             raise self.error(str(error), name) from None
 
     def identifier(self, name: str) -> str | None:
-        """The cell as the name or number of something, such as a patient or a series. None if it is unknown."""
+        """Read the cell as the name or number of something, such as a patient, with 7.0 as 7. None if it is unknown."""
         return self.parse(name, without_zero_decimals)
 
     def number(self, name: str) -> float | None:
@@ -126,7 +126,8 @@ class TableRow:
         return self.parse(name, parse_yes_no)
 
     def error(self, problem: str, column: str = "") -> InputError:
-        return InputError(f"{self.table.path.name}, line {self.line}{column and ', column '}{column}: {problem}")
+        place = f"line {self.line}, column {column}" if column else f"line {self.line}"
+        return InputError(f"{self.table.path.name}, {place}: {problem}")
 
 
 def read_table(path: Path | str, required: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None) -> Table:
@@ -153,7 +154,10 @@ def read_table(path: Path | str, required: Sequence[str], aliases: Mapping[str, 
 
 
 def read_any_text(path: Path) -> str:
-    """A file's text, whatever its encoding does to accents. For a workbook, its first sheet with tabs between cells."""
+    """Read a file's text, even if its encoding garbles accents.
+
+    A workbook gives its first sheet, with tabs between cells.
+    """
     if not _is_workbook(path):
         return _read_bytes(path).decode("utf-8-sig", errors="replace")
     first_sheet = (lines(False) for _, lines in itertools.islice(_sheets(path), 1))
@@ -165,11 +169,11 @@ def write_csv(
 ) -> None:
     """Write UTF-8 CSV, whole or not at all. None is an empty cell, and no text can run as a formula."""
     with whole_file(path, inputs) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows(map(_inert, row) for row in itertools.chain([columns], rows))
+        csv.writer(file).writerows(map(_without_formula, row) for row in itertools.chain([columns], rows))
 
 
 def _split_lines(path: Path, text: str, separator: str, strict: bool = True) -> _Lines:
-    """The rows of CSV text that are not empty. Unless `strict`, broken quoting passes or ends the rows."""
+    """Yield the rows of CSV text that are not empty. Broken quoting is an error only if `strict`."""
     if max(map(text.count, "\r\n")) > MAX_ROWS + _HEADER_WITHIN_ROWS or text.count(separator) > MAX_CELLS:
         raise _too_long(path)
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a letter
@@ -185,8 +189,8 @@ def _split_lines(path: Path, text: str, separator: str, strict: bool = True) -> 
             raise InputError(f"{path.name}, line {line}: a quote is out of place or never closed ({error}).") from None
 
 
-def _inert(value: object) -> object:
-    """Text that a spreadsheet would run gets a leading apostrophe, which `_tidied` takes off again."""
+def _without_formula(value: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. `_tidied` takes it off again."""
     is_formula = isinstance(value, str) and _FORMULA.match(value) and not _SIGNED_NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
 

@@ -24,7 +24,7 @@ class Phantom:
 
 
 def make_phantom(seed: int = 0, *, blood_hu: float = UNENHANCED_BLOOD_HU) -> Phantom:
-    """The seed decides the vessels, the nodules' surfaces and the noise; the nodules' places and sizes are fixed.
+    """Draw the phantom. The seed decides the vessels, the nodules' surfaces and the noise, but not their places.
 
     A `blood_hu` of about 200 mimics a scan with contrast.
     """

@@ -1,4 +1,7 @@
-"""Body, skeleton, lungs and mediastinum, as approximate signed distances in LPS millimetres, negative inside."""
+"""Draws the body, skeleton, lungs and mediastinum.
+
+A shape is a function of LPS millimetres that returns the approximate distance to its surface, negative inside.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ _HEART_LPS, _HEART_RADII_MM = (17.0, -29.0, -42.0), (56.0, 44.0, 54.0)
 
 
 def cavity(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """The inside of the rib cage, which narrows toward the neck."""
+    """Return the distance to the inner surface of the rib cage, which narrows toward the neck."""
     return _cavity(_oval(x, y), z)
 
 
@@ -30,12 +33,15 @@ def oblique_fissure_z(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def oblique_fissure(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Negative in the lower lobes."""
+    """Return the distance to the oblique fissure, negative in the lower lobes."""
     return (z - oblique_fissure_z(x, y)) / _OBLIQUE_SLANT
 
 
 def horizontal_fissure(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Negative below it. It exists only in the right lung, in front of the oblique fissure."""
+    """Return the distance to the horizontal fissure, negative below it.
+
+    It exists only in the right lung, in front of the oblique fissure.
+    """
     return z - _horizontal_fissure_z(x, y)
 
 
@@ -47,8 +53,8 @@ def draw_body(canvas: Canvas, blood_hu: float, rng: np.random.Generator) -> None
     for depth_mm, value_hu in ((0, 10), (2, _FAT_HU), (11, _MUSCLE_HU)):
         blend(trunk, coverage(skin + depth_mm), value_hu)
     # A rib falls as it runs forward, and ends in cartilage.
-    turn = np.abs(np.arctan2(x, y))
-    rib_fall_mm = 34 * turn - 54 * np.maximum(turn - 2.3, 0) ** 2
+    angle_rad = np.abs(np.arctan2(x, y))  # round the body, from the spine
+    rib_fall_mm = 34 * angle_rad - 54 * np.maximum(angle_rad - 2.3, 0) ** 2
     # Blood settles toward the back of someone lying supine.
     parenchyma_hu = _LUNG_HU + 0.3 * y
     mottle_hu = 9 * smooth_noise(rng, (24, *skin.shape), 1.3)
@@ -56,7 +62,7 @@ def draw_body(canvas: Canvas, blood_hu: float, rng: np.random.Generator) -> None
         inside = _cavity(oval, z)
         hu[:] = trunk
         blend(hu, coverage(np.abs(inside - 15) - 1.2, 2) * (skin < -12), _FAT_HU)
-        _draw_ribs(hu, inside, z + rib_fall_mm, turn, skin)
+        _draw_ribs(hu, inside, z + rib_fall_mm, angle_rad, skin)
         blend(hu, coverage(inside + 1), np.where(z < diaphragm_z, np.float32(_ORGAN_HU), np.float32(_FAT_HU + 25)))
         blend(hu, coverage(_lung(x, y, z, inside, fixed, diaphragm_z)), parenchyma_hu + mottle_hu[k % len(mottle_hu)])
     _draw_heart(canvas, blood_hu)
@@ -83,7 +89,7 @@ def _horizontal_fissure_z(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _oval(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """1 on the widest cross-section of the rib cage, which is flatter behind than in front."""
+    """Return a radius that is 1 on the widest cross-section of the rib cage, which is flatter behind than in front."""
     power = 2.5 + 0.25 * np.tanh(y / 30)
     return (np.abs(x / 128) ** power + np.abs(y / 88) ** power) ** (1 / power)
 
@@ -100,7 +106,7 @@ def _diaphragm_z(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _fixed_outside_lung(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """What displaces the lungs at every level: the spine, and the mediastinum, which thins behind the sternum."""
+    """Return the distance to what displaces the lungs at every level: the spine and the mediastinum."""
     spine = np.hypot(x, np.minimum(y - _SPINE_Y, 0)) - 21 - 0.012 * np.maximum(y - _SPINE_Y - 8, 0) ** 2
     septum = np.abs(x - 2) - 3 - 17 * np.exp(-(((y + 8) / 42) ** 2))
     return _union(spine, septum, 10)
@@ -117,7 +123,7 @@ def _lung(
 
 
 def _heart(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Measured from its centre. The apex points left, forward and down."""
+    """Return the distance to the heart, for points measured from its centre. The apex points left, forward and down."""
     return _ellipsoid(x + 0.22 * z, y + 0.22 * x, z, _HEART_RADII_MM)
 
 
@@ -126,7 +132,7 @@ def _ellipsoid(x: np.ndarray, y: np.ndarray, z: np.ndarray, radii_mm: tuple[floa
 
 
 def _union(a: np.ndarray, b: np.ndarray, round_mm: float) -> np.ndarray:
-    """Two shapes joined, with the crease between them filled in."""
+    """Join two shapes, and fill in the crease between them."""
     return np.minimum(a, b) - np.maximum(round_mm - np.abs(a - b), 0) ** 2 / (4 * round_mm)
 
 
@@ -134,11 +140,13 @@ def _bone_hu(distance_mm: np.ndarray, cortex_mm: float = 1.3) -> np.ndarray:
     return _CORTEX_HU + coverage(distance_mm + cortex_mm) * (_MARROW_HU - _CORTEX_HU)
 
 
-def _draw_ribs(hu: np.ndarray, inside: np.ndarray, level_mm: np.ndarray, turn: np.ndarray, skin: np.ndarray) -> None:
-    shell = (inside > 0) & (inside < 12) & (turn > 0.15) & (skin < 0)
+def _draw_ribs(
+    hu: np.ndarray, inside: np.ndarray, level_mm: np.ndarray, angle_rad: np.ndarray, skin: np.ndarray
+) -> None:
+    shell = (inside > 0) & (inside < 12) & (angle_rad > 0.15) & (skin < 0)
     rib = (np.hypot((inside[shell] - 6) / 4.2, (level_mm[shell] % _LEVEL_MM - _LEVEL_MM / 2) / 6.5) - 1) * 4.5
     wall_hu = hu[shell]
-    blend(wall_hu, coverage(rib), np.where(turn[shell] < 2.45, _bone_hu(rib), _CARTILAGE_HU))
+    blend(wall_hu, coverage(rib), np.where(angle_rad[shell] < 2.45, _bone_hu(rib), _CARTILAGE_HU))
     hu[shell] = wall_hu
 
 

@@ -1,4 +1,4 @@
-"""The phantom's voxel grid, and how shapes, blur and noise get onto it."""
+"""Holds the phantom's voxel grid, and paints shapes, blur and noise onto it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _THIN_TUBE_MM = 0.75
 
 
 def coverage(distance_mm: np.ndarray, edge_mm: float = 1.0) -> np.ndarray:
-    """The part of a voxel that lies inside a surface."""
+    """Convert a voxel's distance from a surface to the share of the voxel that lies inside it."""
     return np.clip(0.5 - distance_mm / edge_mm, 0, 1)
 
 
@@ -30,7 +30,7 @@ def blend(hu: np.ndarray, part: np.ndarray, value_hu: np.ndarray | float) -> Non
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], voxels: float) -> np.ndarray:
-    """Random blotches about `voxels` wide, with a standard deviation of 1."""
+    """Make random blotches about `voxels` wide, with a standard deviation of 1."""
     noise = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), voxels, mode="wrap")
     return noise / noise.std()
 
@@ -46,7 +46,7 @@ class Canvas:
     def box(
         self, center_lps: Iterable[float], half_mm: Iterable[float]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """A writable view of the voxels in a box, and their x, y and z measured from its centre."""
+        """Return a writable view of the voxels in a box, and their x, y and z measured from its centre."""
         offsets = [axis - np.float32(center) for axis, center in zip(AXES_LPS, center_lps)]
         i, j, k = (slice(*np.searchsorted(axis, (-half, half))) for axis, half in zip(offsets, half_mm))
         return self.hu_kji[k, j, i], offsets[0][i], offsets[1][j, None], offsets[2][k, None, None]
@@ -67,7 +67,7 @@ class Canvas:
         voxels[touched] += np.minimum(part[touched], 1) * (value_hu - voxels[touched])
 
     def acquire(self, rng: np.random.Generator) -> np.ndarray:
-        """What a scanner would store: slices that overlap a little, photon noise, a soft kernel, whole numbers."""
+        """Simulate what a scanner stores: slices that overlap a little, photon noise, a soft kernel, whole numbers."""
         stored = np.empty(SHAPE_KJI, np.int16)
         last = len(stored) - 1
         for k, hu in enumerate(self.hu_kji):

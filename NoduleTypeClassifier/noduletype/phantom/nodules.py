@@ -1,4 +1,4 @@
-"""The phantom's six nodules."""
+"""Draws the phantom's six nodules."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .canvas import Canvas, blend, coverage, smooth_noise
 
 _TISSUE_HU, _CALCIUM_HU = 35.0, 1100.0
 _SPIKES = 36
-CORE_DIAMETER_MM = 7.0  # of the part-solid nodule
+_SOLID_PART_MM = 7.0  # of the part-solid nodule
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _Site:
     rng: np.random.Generator
 
     def lump(self, diameter_mm: float, roughness: float, short_to_long: float = 0.88) -> np.ndarray:
-        """Distance from a lobulated egg, whose long axis runs obliquely within the axial plane."""
+        """Return the distance to a lobulated egg, whose long axis runs obliquely within the axial plane."""
         stretch = (1, 1 / short_to_long, 1 / short_to_long**0.7)
         distance_mm = np.linalg.norm(self.offsets_mm @ rotation_about(2, 0.5) * stretch, axis=-1)
         return distance_mm - diameter_mm / 2 * (1 + roughness * (self.blotches(diameter_mm / 9) - 0.5))
@@ -57,7 +57,7 @@ class _Site:
         return smooth_noise(self.rng, self.hu.shape, voxels)
 
     def haze(self, distance_mm: np.ndarray, edge_mm: float, added_hu: float) -> None:
-        """Ground glass: air partly replaced by tissue, so that vessels stay visible through it."""
+        """Draw ground glass: air partly replaced by tissue, so that vessels stay visible through it."""
         part = added_hu / 900 * (1 + 0.16 * self.blotches(1.0))
         blend(self.hu, coverage(distance_mm, edge_mm) * part, _TISSUE_HU)
 
@@ -78,7 +78,7 @@ def _non_solid(site: _Site) -> None:
 
 def _part_solid(site: _Site) -> None:
     site.haze(site.lump(site.nodule.diameter_mm, 0.14, 0.72), 4.0, 420)
-    blend(site.hu, coverage(site.lump(CORE_DIAMETER_MM, 0.2, 0.72), 2.5), _TISSUE_HU)
+    blend(site.hu, coverage(site.lump(_SOLID_PART_MM, 0.2, 0.72), 2.5), _TISSUE_HU)
 
 
 def _calcified(site: _Site) -> None:
@@ -88,7 +88,7 @@ def _calcified(site: _Site) -> None:
 
 
 def _perifissural(site: _Site) -> None:
-    """A lens that lies in the fissure and tapers into it."""
+    """Draw a lens that lies in the fissure and tapers into it."""
     across_mm = anatomy.oblique_fissure(*np.moveaxis(site.offsets_mm + site.nodule.center_lps, -1, 0))
     along = ((site.offsets_mm**2).sum(-1) - across_mm**2) / (site.nodule.diameter_mm / 2 + 0.3) ** 2
     half_mm = 0.3 * site.nodule.diameter_mm * (1 - along)
@@ -96,7 +96,7 @@ def _perifissural(site: _Site) -> None:
 
 
 def _spiculated(site: _Site) -> None:
-    """An irregular mass with a hazy margin, drawn out into strands that fade as they thin."""
+    """Draw an irregular mass with a hazy margin, and strands that fade as they thin."""
     surface = site.lump(site.nodule.diameter_mm - 4, 0.22, 0.68)
     site.haze(surface - 2, 6.0, 150)
     part = coverage(surface, 3.0)

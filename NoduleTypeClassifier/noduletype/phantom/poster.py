@@ -1,4 +1,4 @@
-"""The demo's picture: where the phantom's nodules are, and what the model made of each."""
+"""Draws the demo's picture: where the phantom's nodules are, and what the model made of each."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def poster(phantom: Phantom, findings: Sequence[Finding]) -> Image.Image:
 
 
 def _chest(phantom: Phantom) -> Image.Image:
-    """The lungs from the front, with every nodule ringed, above the slice through the last."""
+    """Draw the lungs from the front with a ring round every nodule, and below them the slice through the last one."""
     x, y, z = AXES_LPS
     shown = np.abs(x) < _CHEST_FIELD_MM / 2
     hu_kji, zoom = phantom.scan.hu_kji[..., shown], _CHEST_WIDTH / _CHEST_FIELD_MM

@@ -1,4 +1,4 @@
-"""Airways and vessels: given as tables in the mediastinum, and grown to fill each lobe beyond it."""
+"""Draws airways and vessels. Those in the mediastinum come from tables, and the rest are grown to fill each lobe."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def draw_airways_and_vessels(
 
 
 def _targets(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Points in the lungs, and the lobe of each: 0 to 2 on the right, 3 and 4 on the left."""
+    """Scatter points in the lungs. Returns them and the lobe of each: 0 to 2 on the right, 3 and 4 on the left."""
     points = rng.uniform((-130, -90, -128), (130, 90, 128), (_CANDIDATES, 3))
     oblique, horizontal = anatomy.oblique_fissure(*points.T), anatomy.horizontal_fissure(*points.T)
     left, lower = points[:, 0] > 0, oblique < 0
@@ -75,7 +75,10 @@ def _targets(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _grow(targets: np.ndarray, lobes: np.ndarray, roots: np.ndarray) -> _Branches:
-    """Each branch runs part of the way to the middle of the targets it feeds, then halves them between two children."""
+    """Grow a tree from the roots to the targets.
+
+    Each branch runs part of the way to the middle of the targets that it feeds, then halves them between two children.
+    """
     group, tips = lobes, roots[[0, 0, 0, 1, 1]]
     starts, ends = [], []
     while len(targets):
@@ -95,7 +98,7 @@ def _grow(targets: np.ndarray, lobes: np.ndarray, roots: np.ndarray) -> _Branche
 
 
 def _widest_across(offsets: np.ndarray, group: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    """The direction in which each group spreads most, discounting its heading so that children fan out sideways."""
+    """Find the direction in which each group spreads most. Its heading counts less, so children fan out sideways."""
     ahead = (headings / np.linalg.norm(headings, axis=1, keepdims=True))[group]
     across = offsets - 0.8 * ahead * np.einsum("ni,ni->n", offsets, ahead)[:, None]
     spread = _sums((across[:, :, None] * across[:, None, :]).reshape(-1, 9), group).reshape(-1, 3, 3)
@@ -116,7 +119,7 @@ def _joined(paths: Sequence[Sequence[Sequence[float]]]) -> _Branches:
 
 
 def _along(branches: _Branches, bend: np.random.Generator | None = None) -> np.ndarray:
-    """Rows of x, y, z and radius at small steps along the branches, which are straight or bowed at random."""
+    """Return rows of x, y, z and radius at small steps along the branches, which are straight or bowed at random."""
     runs = branches.ends - branches.starts
     lengths_mm = np.linalg.norm(runs[:, :3], axis=1)
     counts = np.ceil(lengths_mm / _STEP_MM).astype(int)

@@ -1,4 +1,4 @@
-"""How well observers agree, pair by pair and together, on any labels."""
+"""Measures how well observers agree, pair by pair and as a group, on any labels."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _SUMMARIES = (statistics.cohen_kappa, statistics.accuracy, statistics.macro_f1)
 
 @dataclass(frozen=True, eq=False)
 class Ratings:
-    """`codes[observer, case]` is an index into `labels`, or UNREAD."""
+    """The labels that observers gave to cases. `codes[observer, case]` is an index into `labels`, or UNREAD."""
 
     observers: Sequence[str]
     labels: Sequence[str]
@@ -26,7 +26,7 @@ class Ratings:
     unread_count: int = 0  # rows of a list that were left out for having no label
 
     def votes(self, observers: Iterable[str]) -> np.ndarray:
-        """How many of these observers gave each label (case, label)."""
+        """Count how many of these observers gave each label, with shape (case, label)."""
         codes = self.codes[[self.observers.index(name) for name in observers]]
         return np.stack([(codes == code).sum(0) for code in range(len(self.labels))], axis=1)
 
@@ -41,7 +41,7 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """Two observers, on the cases that both have read."""
+    """The agreement of two observers, on the cases that both have read."""
 
     a: str
     b: str
@@ -55,7 +55,7 @@ class Pair:
 
 
 class Agreement:
-    """`pairs` has each two observers who share a case, once."""
+    """Compares observers. `pairs` has one entry for each two observers who share a case."""
 
     def __init__(self, ratings: Ratings, seed: int = 0) -> None:
         self.ratings = ratings
@@ -64,7 +64,7 @@ class Agreement:
         self.pairs = [pair for pair in itertools.starmap(self._compare, couples) if pair]
 
     def fleiss_kappa(self, observers: Iterable[str]) -> tuple[Estimate, int]:
-        """With the number of cases behind it: those that two or more of the observers have read."""
+        """Return Fleiss' κ, and the number of cases behind it: those that two or more of the observers have read."""
         votes = self.ratings.votes(observers)
         return self._bootstrap.fleiss_kappa(votes), int((votes.sum(1) > 1).sum())
 
@@ -82,7 +82,7 @@ class Agreement:
 
 
 def average(pairs: Sequence[Pair]) -> Scores:
-    """The mean over pairs, weighted by their cases, so that a reader who has barely begun barely counts."""
+    """Average the scores of pairs, weighted by their cases, so that a reader who has barely begun barely counts."""
     weights = np.array([pair.n for pair in pairs])
 
     def mean(values: Iterable[object]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A study joined with its readers' answers, and every figure that the report gives."""
+"""Joins a study with its readers' answers, and computes every figure that the report gives."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _MODEL_SEEN = {Mode.BLINDED: (False,), Mode.SEQUENTIAL: (False, True), Mode.ASSI
 
 @dataclass(frozen=True)
 class Average:
+    """The mean scores of a group of pairs, such as all pairs of two humans."""
+
     name: str
     pair_count: int
     scores: Scores
@@ -40,7 +42,7 @@ class GroupKappa:
 
 @dataclass(frozen=True)
 class Changes:
-    """What became of first answers once the model was seen. Right and wrong are by the first reference."""
+    """Counts how readers changed their first answers once they saw the model. The first reference judges them."""
 
     cases: int
     differed: int  # the first answer was not the model's
@@ -101,7 +103,7 @@ class Phase:
 
     @cached_property
     def seconds(self) -> dict[str, dict[str, float]]:
-        """By reader and case: the time on screen, over all visits that ended in an answer."""
+        """Sum each reader's time on screen for each case, over all visits that ended in an answer."""
         totals: dict[str, dict[str, float]] = {reader.name: defaultdict(float) for reader in self._readers}
         for reader in self._readers:
             for answer in reader.answers:
@@ -113,7 +115,11 @@ class Phase:
         return [name for name, role in self.roles.items() if role in roles]
 
     def most_disputed(self, count: int) -> list[tuple[StudyCase, dict[str, Label]]]:
-        """By the share of human pairs that disagree; then by the number of human labels; then with the models too."""
+        """Return the cases on which observers disagree most, with their labels.
+
+        They are ranked by the share of human pairs that disagree, then by the number of human labels, and then by the
+        share of all pairs that disagree, models included.
+        """
         humans, everyone = (self.agreement.ratings.votes(names) for names in (self.named(*_HUMAN), self.roles))
         ranking = np.lexsort((-_disagreement(everyone), -humans.sum(1), -_disagreement(humans)))
         disputed = ranking[_disagreement(everyone)[ranking] > 0][:count]
@@ -128,7 +134,7 @@ class Phase:
 
 
 class Analysis:
-    """`phases[0]` is the main result: unaided, except in an assisted study, which has no such answers."""
+    """All figures of a study. `phases[0]` is the main result: the unaided answers, if the study has any."""
 
     def __init__(self, study: Study, readers: Sequence[Reader]) -> None:
         self.study = study
@@ -144,7 +150,7 @@ class Analysis:
         return [reader.name for reader in self.readers if self.done_count(reader.name) < len(self.study.cases)]
 
     def cautions(self) -> Iterator[str]:
-        """What anyone who quotes the figures has to know."""
+        """Yield what anyone who quotes the figures has to know."""
         total = len(self.study.cases)
         if self.unfinished:
             counts = "; ".join(f"{name} {self.done_count(name)} of {total}" for name in self.unfinished)
@@ -162,7 +168,7 @@ class Analysis:
 
     @cached_property
     def changes(self) -> dict[str, Changes]:
-        """By reader; empty unless the study is sequential."""
+        """Count each reader's changes of mind. It is empty unless the study is sequential."""
         if self.study.mode is not Mode.SEQUENTIAL:
             return {}
         before, after = self.phases
@@ -190,6 +196,6 @@ def _changes(study: Study, before: Mapping[str, ReaderAnswer], after: Mapping[st
 
 
 def _disagreement(votes: np.ndarray) -> np.ndarray:
-    """For each case, the share of its pairs of votes that differ."""
+    """Compute, for each case, the share of its pairs of votes that differ."""
     total = votes.sum(1)
     return (total**2 - (votes**2).sum(1)) / np.maximum(total * (total - 1), 1)

@@ -1,4 +1,4 @@
-"""One reader's answers in an SQLite file, which is only ever added to.
+"""Stores one reader's answers in an SQLite file, which is only ever added to.
 
 The file is open for one operation at a time, with a rollback journal and no write-ahead log. So between answers it is
 complete by itself and can be copied, and several windows can share it.
@@ -71,14 +71,14 @@ class AnswerFile:
 
     @classmethod
     def open(cls, path: Path) -> AnswerFile | None:
-        """None for a file that was never set up, as a crash at the very start leaves it."""
+        """Open an existing file. Returns None for one that was never set up, as after a crash at the very start."""
         with _connection(path, f"Cannot read {path}") as database:
             header = _header(database, path)
-        return header and cls(path, header)
+        return cls(path, header) if header else None
 
     @classmethod
     def start(cls, path: Path, header: Header, order: Sequence[str]) -> AnswerFile:
-        """Set the file up with this order of cases, unless it exists: then its own name and order stay."""
+        """Set the file up with this order of cases. If it exists, it keeps its own name and order."""
         with _connection(path, f"Answers cannot be saved in {path.parent}", create=True) as database:
             database.execute("BEGIN IMMEDIATE")
             stored = _header(database, path)
@@ -93,7 +93,7 @@ class AnswerFile:
         return cls(path, stored or header)
 
     def add(self, case: str, label: Label, note: Note, seconds: float) -> bool:
-        """Return once the answer is on disk, with whether it counts as given after seeing the model."""
+        """Write an answer to disk, and return whether it counts as given after seeing the model."""
         if note.confidence not in (None, *CONFIDENCES) or len(note.comment) > MAX_COMMENT_LENGTH:
             raise InputError(f"Confidence runs from 1 to 5, and a comment has at most {MAX_COMMENT_LENGTH} characters.")
         with _connection(self.path, "The answer was NOT saved") as database:
@@ -111,12 +111,12 @@ class AnswerFile:
         return [case for (case,) in self._select("SELECT case_id FROM case_order ORDER BY position")]
 
     def done_cases(self) -> set[str]:
-        """Those that need no further answer."""
+        """Return the cases that need no further answer."""
         seen = self.header.mode is not Mode.BLINDED
         return {case for (case,) in self._select("SELECT case_id FROM answers WHERE model_seen = ?", seen)}
 
     def answers(self, case: str | None = None) -> list[ReaderAnswer]:
-        """All of them, or one case's, oldest first."""
+        """Read all answers, or those of one case, oldest first."""
         query = "SELECT case_id, label, confidence, comment, saved_at, seconds, model_seen FROM answers"
         if case is None:
             rows = self._select(f"{query} ORDER BY number")
@@ -146,7 +146,10 @@ def _header(database: sqlite3.Connection, path: Path) -> Header | None:
 
 @contextmanager
 def _connection(path: Path, failure: str, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """Closing rolls back what was not committed. Errors become an InputError that starts with `failure`."""
+    """Open the database for one operation. Errors become an InputError that starts with `failure`.
+
+    Closing rolls back what was not committed.
+    """
     try:
         if create:
             path.parent.mkdir(exist_ok=True)  # some archivers drop empty folders

@@ -1,4 +1,4 @@
-"""Readers' files, wherever they were copied to, joined into one history for each reader."""
+"""Joins readers' files, wherever they were copied to, into one history for each reader."""
 
 from __future__ import annotations
 
@@ -21,12 +21,15 @@ class Reader:
     answers: list[ReaderAnswer]  # oldest first, revisions included
 
     def last_answers(self, model_seen: bool) -> dict[str, ReaderAnswer]:
-        """By case: the last answer before, or after, seeing the model."""
+        """Return each case's last answer before, or after, seeing the model."""
         return {answer.case: answer for answer in self.answers if answer.model_seen == model_seen}
 
 
 def collect_readers(study: Study, places: Iterable[Path | str] = ()) -> list[Reader]:
-    """From the study's folder and any further packs, folders or files. An answer that is in two copies counts once."""
+    """Read the answers in the study's folder and in any further packs, folders or files.
+
+    An answer that is in two copies counts once.
+    """
     case_ids = {case.id for case in study.cases}
     names: dict[str, str] = {}
     histories = defaultdict(list)
@@ -58,6 +61,7 @@ def _files(places: Iterable[Path | str]) -> Iterator[Path]:
 
 
 def _merged(histories: list[list[ReaderAnswer]], mode: Mode) -> list[ReaderAnswer]:
+    """Merge the copies of one reader's file into one history, oldest answer first."""
     longest = max(histories, key=len)
     if all(history == longest[: len(history)] for history in histories):
         return longest  # earlier copies of one file, whose order holds even if the clock was put back

@@ -1,4 +1,4 @@
-"""From a list of scans and points to a study folder. Everything is checked and frozen here, before anyone reads."""
+"""Makes a study folder from a list of scans and points. Everything is checked and frozen here, before anyone reads."""
 
 from __future__ import annotations
 
@@ -66,7 +66,10 @@ def create_study(
     models: Sequence[tuple[str, Analyzer]] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Study:
-    """Make the folder, whole or not at all. `models` are named analyzers; `progress` counts scans, and may raise."""
+    """Make the study's folder, whole or not at all.
+
+    `models` are named analyzers. `progress` is called with the scans done and their total, and may raise to cancel.
+    """
     if design.mode is not Mode.BLINDED and not models:
         raise InputError(f"In {design.mode} mode readers see a model, and none was chosen.")
     require_outside_packs(Path(folder))
@@ -85,7 +88,7 @@ def create_study(
 
 
 def model_name(weights: Path | None) -> str:
-    """What the report calls the model with these weights; None is the bundled ones."""
+    """Return what the report calls the model with these weights. None stands for the bundled ones."""
     return "model" if weights is None else weights.stem
 
 
@@ -95,13 +98,14 @@ def _read_list(path: Path | str, design: Design) -> tuple[tuple[str, ...], list[
     usual = "input_type" if is_results(nodules.table) else "type"
     for column in design.references or ([usual] if nodules.table.has(usual) else []):
         columns[distinct_name("reference" if name_key(column) == usual else column, columns)] = column
-    listed, problems, lines = [], [], dict[str, int]()
+    listed, problems = [], []
+    line_of_id: dict[str, int] = {}
     for entry in nodules.entries:
         try:
             if entry.point_lps is None:
                 raise InputError(entry.error)
-            if lines.setdefault(entry.id, entry.row.line) != entry.row.line:
-                raise entry.row.error(f"the id {entry.id} is also on line {lines[entry.id]}.")
+            if line_of_id.setdefault(entry.id, entry.row.line) != entry.row.line:
+                raise entry.row.error(f"the id {entry.id} is also on line {line_of_id[entry.id]}.")
             labels = {name: entry.row.parse(column, Label.parse) for name, column in columns.items()}
             known = {name: label for name, label in labels.items() if label}
             listed.append(_Listed(entry, entry.point_lps, entry.row.identifier("patient"), known))
@@ -118,9 +122,8 @@ def _is_balanced(design: Design) -> bool:
 def _sample(listed: list[_Listed], references: Sequence[str], design: Design) -> list[_Listed]:
     if _is_balanced(design):
         drawn = shuffled(listed, f"sample {design.seed}")
-        labelled = [
-            (item, item.references[name]) for name in references[:1] for item in drawn if name in item.references
-        ]
+        first = references[0] if references else ""
+        labelled = [(item, item.references[first]) for item in drawn if first in item.references]
         listed = balanced(labelled, design.per_type)
     if len(listed) > MAX_CASES:
         raise InputError(f"A study holds at most {MAX_CASES:,} cases, and this one would have {len(listed):,}.")
@@ -129,7 +132,10 @@ def _sample(listed: list[_Listed], references: Sequence[str], design: Design) ->
 
 
 class _Builder:
-    """Numbers cases, scans and patients in the shuffled order, so that no name or file date says anything."""
+    """Writes a study's files.
+
+    Cases, scans and patients are numbered in shuffled order, so that no name or file date gives a label away.
+    """
 
     def __init__(self, folder: Path, sample: list[_Listed], models: dict[str, Analyzer]) -> None:
         self.id = uuid.uuid4().hex
@@ -192,13 +198,14 @@ def _verdict(analyzer: Analyzer, scan: Scan, point_lps: Point) -> Verdict:
 
 def _trained_on(analyzer: Analyzer, patient: str | None, image: Path) -> bool | None:
     # Public collections name their folders after the patient.
-    if any(map(analyzer.trained_on, [*filter(str.isprintable, image.parts), *filter(None, [patient])])):
+    """Tell whether a model trained on this patient. Returns None if that cannot be known."""
+    if any(analyzer.trained_on(part) for part in image.parts if part.isprintable()):
         return True
-    return False if patient else None
+    return analyzer.trained_on(patient) if patient else None
 
 
 def _picture(cube: Cube, point_lps: Point) -> bytes:
-    """The three planes for the report's gallery, made now so that a report never has to load a scan."""
+    """Draw the three planes for the report's gallery. They are made now, so that a report never loads a scan."""
     planes = cut_planes(cube, point_lps, plane_axes(np.eye(3)[None]), PICTURE_MM, _PICTURE_PIXELS, cubic=True)
     return png_bytes(mosaic(planes, pixels=_PICTURE_PIXELS).convert("L"))
 

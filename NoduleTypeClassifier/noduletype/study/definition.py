@@ -24,7 +24,7 @@ class Verdict:
 
     @property
     def probability(self) -> float | None:
-        """That of the label; None for "not a nodule", which has none."""
+        """Return the probability of the label, or None for "not a nodule", which has none."""
         return None if self.label is Label.NOT_A_NODULE else self.probabilities[NoduleType(self.label.value)]
 
     @classmethod

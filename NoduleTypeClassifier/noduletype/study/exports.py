@@ -1,4 +1,4 @@
-"""The report's tidy tables. Only cases.csv, the key, has anything from the organiser's list."""
+"""Makes the report's CSV tables. Only cases.csv has anything from the organiser's list."""
 
 from __future__ import annotations
 

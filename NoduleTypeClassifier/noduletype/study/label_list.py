@@ -1,4 +1,4 @@
-"""Anyone's labels, from a list with the columns case, reader and label."""
+"""Reads anyone's labels from a list with the columns case, reader and label."""
 
 from __future__ import annotations
 
@@ -62,6 +62,7 @@ def read_ratings(path: Path | str) -> Ratings:
         codes[place] = label
     if not ((codes != UNREAD).sum(0) > 1).any():
         raise InputError(f"{path} has no case that two readers have labelled, so there is nothing to compare.")
+    # A case without a patient is resampled by itself. The line break keeps its name apart from every patient's.
     units = [patients.get(case, f"\n{name_key(name)}") for case, name in enumerate(cases.names)]
     return Ratings(readers.names, labels.names, units, codes, unread_count)
 
@@ -95,7 +96,10 @@ def _identifier_key(text: str) -> str:
 
 
 def _label_key(text: str) -> object:
-    """Part solid is part-solid and 2.0 is 2. In other labels punctuation counts: A+ is not A-, nor "solid?" solid."""
+    """Return a key that is equal for texts that mean one label, such as "Part solid" and "part-solid", or 2.0 and 2.
+
+    In other labels punctuation counts: A+ is not A-, and "solid?" is not solid.
+    """
     with suppress(InputError):
         return Label.parse(text) if _PLAIN_WORDS.fullmatch(text) else parse_number(text)
     return name_key(text)

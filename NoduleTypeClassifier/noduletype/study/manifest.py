@@ -1,4 +1,4 @@
-"""The versioned JSON file that describes a study folder or a readers' pack."""
+"""Reads and writes the versioned JSON file that describes a study folder or a readers' pack."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def read_manifest(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def folder_of(path: Path | str) -> Path:
-    """Users point at a folder or at the JSON file in it."""
+    """Return the folder of a study or pack, given that folder or the JSON file in it."""
     path = Path(path).absolute()
     return path.parent if path.name in (STUDY_FILE, PACK_FILE) else path
 

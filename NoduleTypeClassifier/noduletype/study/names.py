@@ -1,4 +1,4 @@
-"""Names of people and other observers, as they are typed."""
+"""Checks and compares the names of readers and other observers, as they are typed."""
 
 from __future__ import annotations
 
@@ -23,18 +23,19 @@ def reader_name(typed: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The same for names that differ only in letter case, spacing or how Unicode spells an accent."""
+    """Return a key that is equal for names that differ only in letter case, spacing or the encoding of accents."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", " ".join(name.split())).casefold())
 
 
 def file_stem(name: str, salt: str) -> str:
-    """Recognisable where the name has Latin letters, and valid and distinct on every file system."""
+    """Make a file name for a reader that is valid and distinct on every file system. Latin letters stay readable."""
     key = name_key(name)
     words = re.findall("[a-z0-9]+", unicodedata.normalize("NFKD", key).encode("ascii", "ignore").decode())
     return f"{'-'.join(words)[:40] or 'reader'}-{digest(salt + key)[:10]}"
 
 
 def distinct_name(name: str, taken: Iterable[str]) -> str:
+    """Return the name, with a number added if it is taken."""
     keys = set(map(name_key, taken))
     candidates = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
     return next(candidate for candidate in candidates if name_key(candidate) not in keys)

@@ -1,4 +1,7 @@
-"""What readers get: scans, points and neutral names. It is built up from those, never cut down from the study."""
+"""Exports and loads the pack that readers get: scans, points and neutral names.
+
+It is built up from those parts and never cut down from the study, so that no label can be left in it by mistake.
+"""
 
 from __future__ import annotations
 
@@ -79,5 +82,5 @@ def export_pack(
 
 
 def _file_name(text: str) -> str:
-    """A scan is always in the folder of scans, whatever an edited manifest says."""
+    """Drop any folders from a scan's name, so that an edited manifest cannot point outside the folder of scans."""
     return Path(text).name

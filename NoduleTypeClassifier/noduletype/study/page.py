@@ -1,4 +1,4 @@
-"""The report as one self-contained page. It names cases by their neutral ids only."""
+"""Lays out the report as one self-contained page. It names cases by their neutral ids only."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One reader going through a pack. Progress is always taken from the disk, and cases are known by id."""
+"""Takes one reader through a pack. Progress is always read from the disk, and cases are known by id."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ DOUBLE_PRESS_S = 0.5
 
 
 class Reading:
-    """The interface displays `case`, calls `shown` once it is on screen, and does both again after every move."""
+    """One reader's progress through a pack.
+
+    The interface displays `case`, calls `shown` once it is on screen, and does both again after every move.
+    """
 
     def __init__(self, pack: Pack, typed_name: str) -> None:
         self.pack = pack
@@ -41,7 +44,7 @@ class Reading:
 
     @property
     def case(self) -> PackCase | None:
-        """None once every case is answered and none is being looked at again."""
+        """Return the current case, or None once every case is answered and none is being looked at again."""
         return None if self.position is None else self.pack.cases[self.order[self.position]]
 
     @property
@@ -50,17 +53,17 @@ class Reading:
 
     @property
     def is_done(self) -> bool:
-        """Whether this case needs no further answer."""
+        """Tell whether this case needs no further answer."""
         return self.case is not None and self.case.id in self._done
 
     @property
     def awaits_revision(self) -> bool:
-        """In a sequential study: the first answer is saved, and the reader has yet to keep or change it."""
+        """Tell whether the first answer of a sequential study is saved, and the reader has yet to keep or change it."""
         return self.last_answer is not None and not self.is_done
 
     @property
     def suggestion(self) -> Verdict | None:
-        """The model's answer, if the reader may see it now."""
+        """Return the model's answer, if the reader may see it now."""
         if self.case is None or (self.pack.mode is Mode.SEQUENTIAL and self.last_answer is None):
             return None
         return self.case.suggestion
@@ -70,11 +73,12 @@ class Reading:
         return bool(self._trail) or self.position != 0
 
     def shown(self) -> None:
-        """The case is on screen: its time runs, and it can be answered."""
+        """Note that the case is on screen: its time runs, and it can be answered."""
         self.hidden()
         self._shown_at = monotonic()
 
     def hidden(self) -> None:
+        """Note that the case has left the screen, and stop its time."""
         if self.case and self._shown_at is not None:
             self._unsaved_seconds[self.case.id] += monotonic() - self._shown_at
         self._shown_at = None
@@ -106,7 +110,7 @@ class Reading:
             self._leave_for(self.position + 1 if steps_on else self._next_open(self.position))
 
     def back(self) -> None:
-        """To the case that was on screen before, or else to the one before it in the order."""
+        """Go to the case that was on screen before, or else to the one before this in the order."""
         if self._trail:
             self._go(self._trail.pop())
         elif self.can_go_back:
@@ -119,7 +123,7 @@ class Reading:
         return model_seen
 
     def _next_open(self, after: int) -> int | None:
-        """Past the end of the order come the skipped cases."""
+        """Find the next unanswered position. Past the end the search wraps round, to the cases that were skipped."""
         self._done = self.file.done_cases()
         positions = (step % len(self.order) for step in range(after + 1, after + 1 + len(self.order)))
         return next((position for position in positions if self.order[position] not in self._done), None)
@@ -147,7 +151,7 @@ def _answer_file(pack: Pack, name: str) -> AnswerFile:
 
 
 def _order(pack: Pack, seed: str) -> list[str]:
-    """Scans in the reader's own order, and likewise the cases within each, so that a scan is loaded once."""
+    """Shuffle the cases for one reader. Those of one scan stay together, so that it is loaded once."""
     by_scan = defaultdict(list)
     for case_id in shuffled(pack.cases, seed):
         by_scan[pack.cases[case_id].scan].append(case_id)

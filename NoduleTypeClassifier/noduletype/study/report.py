@@ -1,4 +1,4 @@
-"""From a study and its readers' files to a folder with the page and the tables."""
+"""Writes the report's page and tables, from a study and its readers' files."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def write_report(
 
 
 def _require_only_own(page: Path, names: Iterable[str]) -> None:
-    """An earlier report of a study is replaced, but not the organiser's own cases.csv or labels.csv."""
+    """Refuse to replace files that are not from an earlier report, such as the organiser's own cases.csv."""
     present = [path for path in (page, *map(page.with_name, names)) if path.exists()]
     if present and not (page.is_file() and MARK.encode() in page.read_bytes()):
         raise InputError(f"{present[0]} is not from an earlier report, and would be lost. Choose another folder.")

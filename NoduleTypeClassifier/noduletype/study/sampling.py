@@ -1,4 +1,4 @@
-"""Seeded choices that are the same on every machine, and do not depend on the order of a list."""
+"""Makes seeded choices that are the same on every machine, and do not depend on the order of a list."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def shuffled(items: Iterable[T], seed: object, key: Callable[[T], str] = str) ->
 
 
 def balanced(labelled: Iterable[tuple[T, Label]], per_label: int | None = None) -> list[T]:
-    """The first items of each label: `per_label` of them, or as many as the rarest label has."""
+    """Take the first items of each label: `per_label` of them, or as many as the rarest label has."""
     groups = defaultdict(list)
     for item, label in labelled:
         groups[label].append(item)

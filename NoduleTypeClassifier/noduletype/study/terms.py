@@ -1,4 +1,4 @@
-"""The closed vocabularies of a study."""
+"""Defines the labels, modes and roles of a study."""
 
 from __future__ import annotations
 

@@ -48,12 +48,12 @@ class Predictions:
 
     @property
     def types(self) -> np.ndarray:
-        """The most probable type, even where the model says that there is no nodule."""
+        """Return the most probable types, even where the model says that there is no nodule."""
         return self.probabilities.argmax(1)
 
     @property
     def shown_types(self) -> np.ndarray:
-        """The types as the user sees them, with -1 for "no nodule"."""
+        """Return the types as the user sees them, with -1 for "no nodule"."""
         return np.where(self.is_nodule, self.types, -1)
 
 

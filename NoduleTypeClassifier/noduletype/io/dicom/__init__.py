@@ -1,4 +1,4 @@
-"""DICOM as hospitals export it.
+"""Reads DICOM as hospitals export it.
 
 ITK's series reader assumes an even, unsheared stack and places slices wrongly when it is not one. So geometry and
 rescaling are taken from each slice's own header here, and ITK only decompresses.

@@ -1,4 +1,4 @@
-"""The files of a folder, a CD or a ZIP. A ZIP is read in place, so no unpacked copy of a patient's files exists."""
+"""Lists the files of a folder, a CD or a ZIP. A ZIP is read in place, so no copy of a patient's files is made."""
 
 from __future__ import annotations
 
@@ -33,14 +33,14 @@ class DicomFile:
 
 
 def has_dicom_start(file: BinaryIO) -> bool:
-    """Whether the file starts with the standard's marker or, as in old exports, with a tag of group 2 or 8."""
+    """Tell whether the file starts with the standard's marker or, as in old exports, with a tag of group 2 or 8."""
     start = file.read(132)
     file.seek(0)
     return start[128:] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00")
 
 
 def is_dicom(path: Path) -> bool:
-    """Whether this is a DICOM file, judged by its first bytes."""
+    """Tell by its first bytes whether this is a DICOM file."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -48,7 +48,7 @@ def is_dicom(path: Path) -> bool:
 
 
 def is_zip(path: Path) -> bool:
-    """Whether this is a ZIP, judged by its first bytes, so that one that was cut short counts too."""
+    """Tell by its first bytes whether this is a ZIP, so that one that was cut short counts too."""
     if not path.is_file():
         return False
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Whether a DICOM image is an ordinary CT slice. Projections and material maps can look like one by their values."""
+"""Checks that a DICOM image is an ordinary CT slice. Projections and material maps can have the values of one."""
 
 from __future__ import annotations
 

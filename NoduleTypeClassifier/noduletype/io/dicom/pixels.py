@@ -1,4 +1,4 @@
-"""A DICOM file's stored values, before rescaling."""
+"""Reads a DICOM file's stored values, before rescaling."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ class PlainPixels(NamedTuple):
 
 
 def plain_pixels(header: pydicom.Dataset, file: BinaryIO, voxels: int) -> PlainPixels | None:
-    """`file` stands where pydicom stopped before the pixels. None for any other encoding."""
+    """Locate uncompressed 16-bit pixels, or return None for any other encoding.
+
+    `file` stands where pydicom stopped before the pixels.
+    """
     syntax = header.file_meta.get("TransferSyntaxUID")
     if syntax not in (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian) or header.get("BitsAllocated") != 16:
         return None
@@ -64,7 +67,10 @@ def stored_values(file: DicomFile, plain: PlainPixels | None) -> np.ndarray:
 
 
 def _decompressed(dataset: pydicom.Dataset) -> np.ndarray:
-    """Through ITK, which has the codecs. It gets the pixels alone, or it would rescale all frames like the first."""
+    """Decode compressed pixels with ITK, which has the codecs.
+
+    It gets the pixels alone, or it would rescale all frames like the first.
+    """
     meta = pydicom.dataset.FileMetaDataset()
     bare = pydicom.FileDataset("", pydicom.Dataset(), bytes(128), meta, is_implicit_VR=False)
     for keyword in (*_LAYOUT, "PixelData"):

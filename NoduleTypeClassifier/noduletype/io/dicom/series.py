@@ -1,4 +1,4 @@
-"""Choosing one series, or telling the user what there is to choose from."""
+"""Chooses one series, or tells the user what there is to choose from."""
 
 from __future__ import annotations
 
@@ -76,7 +76,10 @@ def _names(identity: pydicom.Dataset) -> list[str]:
 
 
 def _is_screen_capture(item: Slice) -> bool:
-    """Converters also write whole scans in this class, so it only gives way to a series of another class."""
+    """Tell whether a slice is of the class Secondary Capture.
+
+    Converters also write whole scans in this class, so it only gives way to a series of another class.
+    """
     return header_text(item.identity, "SOPClassUID").startswith(pydicom.uid.SecondaryCaptureImageStorage)
 
 

@@ -1,4 +1,4 @@
-"""Finding the slices among files, from their headers alone."""
+"""Finds the slices among files, from their headers alone."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class DicomContents:
 
     @property
     def passed_over(self) -> set[str]:
-        """What the other DICOM files are."""
+        """Name the kinds of the DICOM files that are not CT slices."""
         return {item.kind for item in self.skipped if item.kind}
 
 

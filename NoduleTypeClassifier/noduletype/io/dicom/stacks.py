@@ -1,4 +1,4 @@
-"""Sorting slices into stacks, each of which could be one volume."""
+"""Sorts slices into stacks, each of which could be one volume."""
 
 from __future__ import annotations
 
@@ -66,7 +66,10 @@ def _agree(one: Slice, other: Slice, *keywords: str) -> bool:
 
 
 def _seems_part_of(first: Slice, name_patterns: set[tuple[object, str]], skipped: SkippedFile) -> bool:
-    """Judge by what is left of the file's header, which may end within a value, and then by its name."""
+    """Tell whether a damaged file seems to be a slice of the series.
+
+    It is judged by what is left of its header, which may end within a value, and then by its name.
+    """
     for keyword in ("SOPClassUID", "ImageType", "SeriesInstanceUID"):
         if not header_text(first.identity, keyword).startswith(header_text(skipped.identity, keyword)):
             return False
@@ -128,6 +131,6 @@ def _by_acquisition(slices: list[Slice]) -> list[SliceStack]:
 
 
 def _continues(earlier_mm: tuple[float, float], later_mm: tuple[float, float]) -> bool:
-    """Whether the later span starts and ends beyond the earlier one, and is not nearly the same span."""
+    """Tell whether the later span starts and ends beyond the earlier one, and is not nearly the same span."""
     is_staggered = min(later_mm[0] - earlier_mm[0], later_mm[1] - earlier_mm[1]) > POSITION_ROUNDING_MM
     return is_staggered and earlier_mm[1] - later_mm[0] <= _SAME_RANGE_SHARE * (later_mm[1] - earlier_mm[0])

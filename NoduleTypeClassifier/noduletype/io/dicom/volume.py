@@ -1,4 +1,4 @@
-"""From the slices of one series to a Scan."""
+"""Assembles the slices of one series into a Scan."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def stack(slices: list[Slice]) -> Scan:
 
 
 def slice_hu(item: Slice) -> np.ndarray:
-    """One slice's Hounsfield units (row, column)."""
+    """Read one slice's Hounsfield units (row, column)."""
     return _voxels({item: 0}, (1, *item.shape))[0]
 
 
@@ -115,7 +115,7 @@ def _padding_to_air(item: Slice, padding: tuple[int, int], stored: np.ndarray, h
 
 
 def _planes(slices: list[Slice]) -> Iterator[tuple[Slice, np.ndarray]]:
-    """Each slice with its stored values, decoding each file once."""
+    """Yield each slice with its stored values, decoding each file once."""
     by_file = defaultdict(list)
     for item in slices:
         by_file[item.file].append(item)
