@@ -99,7 +99,10 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/batch/__init__.py
   noduletype/batch/advice_columns.py
   noduletype/batch/journal.py
+  noduletype/batch/list_run.py
+  noduletype/batch/part.py
   noduletype/batch/run.py
+  noduletype/batch/search.py
   noduletype/case/__init__.py
   noduletype/case/facts.py
   noduletype/case/nodule.py
@@ -113,9 +116,14 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/__main__.py
   noduletype/cli/agreement.py
   noduletype/cli/batch.py
+  noduletype/cli/case_option.py
   noduletype/cli/classify.py
   noduletype/cli/demo.py
+  noduletype/cli/find.py
+  noduletype/cli/list_options.py
   noduletype/cli/model_options.py
+  noduletype/cli/printed_rows.py
+  noduletype/cli/report.py
   noduletype/cli/risk.py
   noduletype/cli/study.py
   noduletype/errors.py

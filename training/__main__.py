@@ -17,6 +17,7 @@ from .baselines import svm
 from .data import lidc
 from .data.splits import CROSS_VALIDATION
 from .evaluation import report
+from .lungs import commands as lung_commands
 from .run import TrainingRun
 from .settings import RunSettings
 
@@ -33,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     validate.add_argument("--quick", action="store_true", help="leave out off-centre, background and simulated clicks")
     report.add_parser(commands)
     lidc.add_parser(commands)
+    lung_commands.add_parsers(commands)
     detector.add_parsers(commands)
     return run_command(parser, argv)
 

@@ -1,6 +1,6 @@
 """Which lobe a point is likely to be in, from its position in the lung.
 
-The fissures' mean planes were fitted by `python -m training.lungs lobes` to the lobe masks of Tang, Zhang and Xie
+The fissures' mean planes were fitted by `python -m training lobes` to the lobe masks of Tang, Zhang and Xie
 (ISBI 2019) for 46 LIDC-IDRI patients.
 """
 

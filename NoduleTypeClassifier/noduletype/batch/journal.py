@@ -15,6 +15,8 @@ from ..base.lock import exclusive_lock
 from ..base.output import cannot_write
 from ..errors import InputError
 
+Row = dict[str, Any]
+
 JOURNAL_SUFFIX = ".resume"
 _LOCK_SUFFIX = "-lock"
 _OWN_SUFFIXES = (JOURNAL_SUFFIX, JOURNAL_SUFFIX + _LOCK_SUFFIX, JOURNAL_SUFFIX + "-journal")  # the last is SQLite's
@@ -32,12 +34,12 @@ class Journal:
     def __contains__(self, key: str) -> bool:
         return bool(self._database.execute("SELECT 1 FROM results WHERE key = ?", (key,)).fetchall())
 
-    def __getitem__(self, key: str) -> dict[str, Any]:
+    def __getitem__(self, key: str) -> list[Row]:
         [(stored,)] = self._database.execute("SELECT json FROM results WHERE key = ?", (key,)).fetchall()
         return json.loads(stored)
 
-    def __setitem__(self, key: str, row: dict[str, Any]) -> None:
-        self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, json.dumps(row)))
+    def __setitem__(self, key: str, rows: list[Row]) -> None:
+        self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, json.dumps(rows)))
 
 
 @contextmanager

@@ -70,12 +70,11 @@ class Review:
     @property
     def lobe_query(self) -> str:
         """A sentence if the typed lobe is on the other side than the one found, and otherwise an empty string."""
-        typed = self.typed.get("lobe")
+        typed = INPUTS["lobe"].parse(self.typed.get("lobe"))
         if typed is None or self.location is None or Side.of(typed) is self.location.side:
             return ""
-        return (
-            f"Check the side: the {typed.words} was entered, but the point is in the {self.location.side.value} lung."
-        )
+        side = self.location.side.value
+        return f"Check the side: the {typed.words} was entered, but the point is in the {side} lung."
 
     @property
     def size_withheld(self) -> str:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import itertools
 import sys
 from pathlib import Path
 from typing import Any
 
 from ..base.progress import Progress
-from ..errors import InputError
-from .model_options import add_model_options, load_analyzer
-
-_ERRORS_SHOWN = 5
+from .list_options import add_list_options, finish
+from .model_options import add_insist_option, add_model_options, load_analyzer
 
 
 def add_parser(commands: Any) -> None:
@@ -26,25 +23,22 @@ def add_parser(commands: Any) -> None:
         "list", type=Path, metavar="LIST.csv", help="CSV or .xlsx with image,x,y,z in LPS mm, or a public list"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="RESULTS.csv", help="one row for each of the list")
-    parser.add_argument("--scans", type=Path, metavar="FOLDER", help="where the scans are; default: beside the list")
+    add_list_options(parser)
     add_model_options(parser)
+    add_insist_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..batch import Batch
+    from ..batch import Batch, Part
     from ..io.nodule_list import read_nodule_list
 
+    part = Part() if args.part is None else Part.parse(args.part)
     nodules = read_nodule_list(args.list, scans=args.scans)
-    batch = Batch(nodules, args.out, args.insist, args.weights)
-    if args.out.suffix.lower() in (".xlsx", ".xls"):
-        raise InputError(f"The results are CSV, which Excel would not open as {args.out.name}. End the name in .csv.")
+    batch = Batch(nodules, args.out, args.insist, args.weights, part)
+    if nodules.unmarked_count:
+        print(f"Scans without a mark are passed over: {nodules.unmarked_count:,}.", file=sys.stderr)
     analyzer = load_analyzer(args)
     print(f"Weights {analyzer.weights_id} on {analyzer.device_name}.", file=sys.stderr)
     batch.run(analyzer, Progress("rows"))
-
-    for entry, reason in itertools.islice(batch.errors.items(), _ERRORS_SHOWN):
-        print(f"Row {entry.id!r}: {reason}", file=sys.stderr)
-    resumed = f", {batch.resumed:,} resumed from an earlier run" if batch.resumed else ""
-    print(f"Wrote {args.out}: {len(nodules.entries):,} rows, {len(batch.errors):,} with an error{resumed}.")
-    return int(bool(batch.errors))
+    return finish(batch, args.out, f"{len(batch.entries):,} rows")

@@ -12,8 +12,9 @@ from ..base.output import check_output, write_bytes
 from ..base.progress import Progress
 from ..base.values import parse_number
 from ..errors import InputError
-from ..nodule_type import TYPES
-from .model_options import add_model_options, load_analyzer
+from .case_option import add_case_option, check_case_output
+from .model_options import add_insist_option, add_model_options, load_analyzer
+from .printed_rows import NOT_A_DEVICE, details, printable, row_text
 
 if TYPE_CHECKING:
     from ..analysis.analyzer import Analyzer
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from ..io.points import NamedPoint
 
 MAX_PICTURED_POINTS = 200
-_BAR_CHARACTERS = 30
 _LONG_RUN_POINTS = 50
 
 
@@ -37,17 +37,22 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--series", help="one of several in a DICOM folder: its number, description or UID")
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each point")
     parser.add_argument("--views", type=Path, metavar="PNG", help="save the views that the network saw")
+    add_case_option(parser)
     add_model_options(parser)
+    add_insist_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..case import Case, Nodule, Place, Review, ScanRecord
     from ..io.images import read_scan
 
     points = _points(args)
     inputs = [path for path in (args.scan, args.points, args.weights) if path]
     if args.views:
         _check_views(args.views, inputs, len(points))
+    if args.case:
+        check_case_output(args.case, inputs)
     scan = read_scan(args.scan, args.series)
     if len(points) == 1:
         scan.require_inside(points[0].point_lps)  # before the seconds that torch takes to load
@@ -55,17 +60,24 @@ def run(args: argparse.Namespace) -> int:
 
     rows: list[dict[str, Any]] = []
     pictured = []
+    record = ScanRecord.of(scan)
     progress = Progress("points")
     for point in points:
         row, finding = _classified(analyzer, scan, point, args.insist)
         rows.append(row)
+        if args.case:
+            review = Review(name=point.name, insisted=args.insist and finding is not None and not finding.is_nodule)
+            nodule = Nodule(Place.in_scan(scan, point.point_lps), review)
+            record.put(nodule.with_finding(finding, "" if finding else row["message"]))
         if finding and args.views:
-            pictured.append((f"{_printable(point.name)[:24]}: {row['type'] or row['status']}", finding))
+            pictured.append((f"{printable(point.name)[:24]}: {row['type'] or row['status']}", finding))
         if len(points) > _LONG_RUN_POINTS:
             progress(len(rows), len(points))
 
-    footer = f"Weights {analyzer.weights_id} on {analyzer.device_name}. Research software, not a medical device."
-    print(json.dumps(rows, indent=2) if args.json else "\n\n".join([*map(_text, rows), footer]))
+    footer = f"Weights {analyzer.weights_id} on {analyzer.device_name}. {NOT_A_DEVICE}"
+    print(json.dumps(rows, indent=2) if args.json else "\n\n".join([*(row_text("Point", row) for row in rows), footer]))
+    if args.case:
+        Case([record]).save(args.case, inputs=inputs)
     if pictured:
         write_bytes(args.views, _views_png(scan, pictured), inputs)
     return int(any(row["center_lps"] is None for row in rows))
@@ -92,12 +104,7 @@ def _classified(
         finding = analyzer.analyze(scan, point.point_lps)
     except InputError as error:
         return {**error_row(point.name, str(error)), **extra}, None
-    return {
-        **result_row(point.name, finding, insist),
-        **extra,
-        "no_score_reason": finding.score(finding.ranking[0] if insist else None).reason or None,
-        "center_lps": [round(mm, 2) for mm in finding.center_lps],
-    }, finding
+    return {**result_row(point.name, finding, insist), **extra, **details(finding, insist)}, finding
 
 
 def _check_views(path: Path, inputs: list[Path], point_count: int) -> None:
@@ -106,31 +113,6 @@ def _check_views(path: Path, inputs: list[Path], point_count: int) -> None:
         raise InputError(f"--views writes a PNG picture. End its name in .png, not as in {path.name}.")
     if point_count > MAX_PICTURED_POINTS:
         raise InputError(f"--views takes at most {MAX_PICTURED_POINTS} points, and there are {point_count:,}.")
-
-
-def _printable(name: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in name)
-
-
-def _text(row: dict[str, Any]) -> str:
-    name = _printable(row["id"])
-    lines = [
-        "Point {} at LPS ({:.1f}, {:.1f}, {:.1f}): ".format(name, *row["point_lps"]) + (row["type"] or row["status"])
-    ]
-    if row["message"]:
-        lines.append(row["message"])
-    if row["center_lps"]:
-        for kind in sorted(TYPES, key=lambda kind: -row[kind.column]):
-            probability = row[kind.column]
-            lines.append(f"{kind.value:<13}{probability:>5.0%} {'#' * round(probability * _BAR_CHARACTERS)}".rstrip())
-    if row["long_mm"] is not None:
-        core = "" if row["solid_mm"] is None else f", solid core {row['solid_mm']} mm"
-        lines.append(f"Size: {row['long_mm']} x {row['short_mm']} mm, {row['volume_mm3']:.0f} mm3{core}")
-    if row["malignancy_score"] is not None:
-        lines.append(f"{row['malignancy_score_name']}: {row['malignancy_score']:.0f} of 100")
-    elif row["type"]:
-        lines.append(f"No score. {row['no_score_reason']}")
-    return "\n  ".join(lines)
 
 
 def _views_png(scan: Scan, findings: list[tuple[str, Finding]]) -> bytes:

@@ -1,4 +1,4 @@
-"""What `classify` and `batch` share."""
+"""The options that choose the model, which `classify`, `find` and `batch` share."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", type=Path, metavar="FILE", help="a weights file in place of the bundled one")
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: CUDA where it works, else the CPU")
+
+
+def add_insist_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--insist", action="store_true", help="give a type even where the model finds no nodule")
 
 

@@ -24,6 +24,7 @@ FRAMES = {"RAS": "RAS", "LPS": "LPS", "0": "RAS", "1": "LPS"}  # Slicer 4 wrote 
 
 _ANY_FRAME = re.compile(r"[LR][AP][SI]|[012]|IJK|VOXELS?|PIXELS?|INDEX")
 _FRAME_COLUMNS, _POSSIBLE_FRAME_COLUMNS = ("coordinate_system", "coordinate_frame"), ("frame", "space", "coordinates")
+FRAME_COLUMNS = (*_FRAME_COLUMNS, *_POSSIBLE_FRAME_COLUMNS)
 _FRAME_SETTING = re.compile(r"coordinate[ _]?system[\s=:]*(\w+)\W*$", re.IGNORECASE)
 # RAS is also a gene, so a title declares a frame only if it speaks of positions.
 _SPEAKS_OF_POSITIONS = re.compile(r"[ck]oord|frame|space|position|point|\bmm\b|\bin (ras|lps)\b|\((ras|lps)\)", re.I)

@@ -1,4 +1,4 @@
-"""Lists of scans and points, as batches, studies and training take them."""
+"""Lists of scans and points, as batches, studies and training take them, and lists of scans to search."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar, Union
 
 from ..base.geometry import Point
 from ..base.values import is_unknown
 from ..errors import InputError
 from .coordinates import AXES, AXIS_ALIASES, point_of
-from .scan_finder import SCAN_ALIASES, ScanFinder
+from .scan_finder import SCAN_ALIASES, FoundScan, ScanFinder
 from .tables import Table, TableRow, read_table
 
 ALIASES = {"image": SCAN_ALIASES, **AXIS_ALIASES}
@@ -33,6 +34,27 @@ class ListedNodule:
 class NoduleList:
     table: Table
     entries: list[ListedNodule]
+    unmarked_count: int = 0  # rows that were passed over: in the results of a search, the scans without a mark
+
+
+@dataclass(frozen=True, eq=False)
+class ListedScan:
+    """A scan in a list. With an `error`, its image is None."""
+
+    id: str
+    image: Path | None
+    series: str | None
+    row: TableRow
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class ScanList:
+    table: Table
+    entries: list[ListedScan]
+
+
+Entry = TypeVar("Entry", bound=Union[ListedNodule, ListedScan])
 
 
 def read_nodule_list(
@@ -45,15 +67,43 @@ def read_nodule_list(
 
     Scans are looked for from the folder `scans`, or else the list's own. A bad row does not stop the others.
     """
-    table = read_table(path, ("image", *AXES, *required), {**ALIASES, **(aliases or {})})
-    if not table.rows:
-        raise InputError(f"{path} has a header but no rows.")
+    table = _read_rows(path, ("image", *AXES, *required), {**ALIASES, **(aliases or {})})
     finder = ScanFinder(table, scans)
     names = row_names([_id_cell(row) for row in table])
-    return NoduleList(table, [_entry(row, name, finder) for row, name in zip(table, names)])
+    entries = [_entry(row, name, finder) for row, name in zip(table, names) if not _is_unmarked_scan(row)]
+    if not entries:
+        raise InputError(f"{path} has no points: the search marked nothing in its scans.")
+    return NoduleList(table, entries, len(table) - len(entries))
 
 
-def by_scan(entries: Iterable[ListedNodule]) -> dict[tuple[Path, str | None], list[ListedNodule]]:
+def read_scan_list(path: Path | str, scans: Path | None = None) -> ScanList:
+    """Read a list that needs only the column `image`. Scans are looked for as in `read_nodule_list`.
+
+    A scan that is on several rows gets one entry, with the cells on which those rows agree. Every entry has its own id.
+    """
+    table = _read_rows(path, ("image",), {"image": SCAN_ALIASES})
+    finder = ScanFinder(table, scans)
+    rows_by_scan: dict[FoundScan | TableRow, list[TableRow]] = {}
+    errors = {}
+    for row in table:
+        try:
+            rows_by_scan.setdefault(_scan_of(row, finder), []).append(row)
+        except InputError as error:
+            rows_by_scan[row], errors[row] = [row], str(error)
+    rows = [_agreed(rows) for rows in rows_by_scan.values()]
+    names = row_names([_id_cell(row) for row in rows])
+    if len(set(names)) < len(names):  # such as a patient's ID on each of their scans
+        names = row_names([""] * len(rows))
+    entries = []
+    for scan, row, name in zip(rows_by_scan, rows, names):
+        if isinstance(scan, FoundScan):
+            entries.append(ListedScan(name, scan.path, scan.series_uid, row))
+        else:
+            entries.append(ListedScan(name, None, None, row, errors[scan]))
+    return ScanList(table, entries)
+
+
+def by_scan(entries: Iterable[Entry]) -> dict[tuple[Path, str | None], list[Entry]]:
     """The good entries under the arguments of `read_scan`, so that each scan is loaded once."""
     groups = defaultdict(list)
     for entry in entries:
@@ -81,14 +131,45 @@ def _id_cell(row: TableRow) -> str:
     return "" if is_unknown(cell) else cell
 
 
+def _read_rows(path: Path | str, required: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> Table:
+    table = read_table(path, required, aliases)
+    if not table.rows:
+        raise InputError(f"{path} has a header but no rows.")
+    return table
+
+
+def _is_unmarked_scan(row: TableRow) -> bool:
+    """Tell whether this is the row that a search writes for a scan with no mark, or with an error."""
+    if not (row.table.has("detection") and row.table.has("detector")):
+        return False
+    return all(is_unknown(row.cells[position]) for axis in AXES for position in row.table.positions(axis))
+
+
+def _agreed(rows: Sequence[TableRow]) -> TableRow:
+    """Return the first row without the cells in which the others differ from it. It still names its scan."""
+    first = rows[0]
+    naming_scan = first.table.positions("image")
+    cells = (
+        column[0] if position in naming_scan or len(set(column)) == 1 else ""
+        for position, column in enumerate(zip(*(row.cells for row in rows)))
+    )
+    return TableRow(first.table, first.line, tuple(cells))
+
+
+def _scan_of(row: TableRow, finder: ScanFinder) -> FoundScan:
+    """Find a row's scan, with its series from the search or else from the column `series`."""
+    scan = row.parse("image", finder.find)
+    if scan is None:
+        raise row.error("the scan is missing.", "image")
+    return FoundScan(scan.path, scan.series_uid or row.identifier("series"))
+
+
 def _entry(row: TableRow, name: str, finder: ScanFinder) -> ListedNodule:
     try:
-        scan = row.parse("image", finder.find)
-        if scan is None:
-            raise row.error("the scan is missing.", "image")
+        scan = _scan_of(row, finder)
     except InputError as error:
         return ListedNodule(name, None, None, None, row, str(error))
     try:
-        return ListedNodule(name, scan.path, scan.series_uid or row.identifier("series"), point_of(row), row)
+        return ListedNodule(name, scan.path, scan.series_uid, point_of(row), row)
     except InputError as error:
-        return ListedNodule(name, scan.path, None, None, row, str(error))
+        return ListedNodule(name, scan.path, scan.series_uid, None, row, str(error))

@@ -95,6 +95,8 @@ def _tells_scans_apart(table: Table, position: int, values: set[str]) -> bool:
     """Tell whether a column whose cells differ could name scans or patients. An unknown column of codes could."""
     if position in table.positions("image"):
         return True
+    if table.has("found_lobe") and position in table.positions("image_number"):  # a slice, in our own results
+        return False
     column = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.columns[position])  # PatientID is two words
     words = re.sub(r"[\W_]+", " ", column).strip().lower()
     if _ABOUT_A_NODULE.search(words):

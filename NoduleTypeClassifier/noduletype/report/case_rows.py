@@ -12,7 +12,7 @@ from ..guidelines import ROW_COLUMNS
 from ..io.tables import write_csv
 from .result_rows import RESULT_COLUMNS, Status, error_row, result_row
 
-_READER_COLUMNS = ("reader_type", *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score")))
+_READER_COLUMNS = ("reader_type", *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score", "lobe")))
 _POSITION_COLUMNS = tuple(f"{what}{axis}_lps" for what in ("", "center_") for axis in "xyz")
 COLUMNS = (*RESULT_COLUMNS, *_READER_COLUMNS, *ROW_COLUMNS, *_POSITION_COLUMNS)
 
@@ -37,6 +37,8 @@ def nodule_cells(record: ScanRecord, nodule: Nodule) -> list[Any]:
             row[f"final_{name}"] = None if numbers.get(name) is None else round(numbers[name], 1)
         if review.score.value is not None:
             row["malignancy_score_name"] = review.score.name
+        row["final_lobe"] = review.values["lobe"].value if "lobe" in review.values else None
+        row["message"] = f"{review.lobe_query} {row['message']}".strip()
     if assessment := record.assessment(nodule):
         row.update(assessment.to_row())
     if conflict := record.conflict(nodule):

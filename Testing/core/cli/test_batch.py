@@ -11,6 +11,7 @@ import pytest
 
 from noduletype import Finding, InputError, Scan
 from noduletype.base.geometry import ViewSpec
+from noduletype.batch import list_run
 from noduletype.batch import run as batch
 from noduletype.cli import main
 from noduletype.finding import Size, Suspicion
@@ -110,8 +111,8 @@ def test_bad_rows_get_their_reason_and_the_others_go_on(run):
 
 
 def test_each_scan_is_loaded_once_and_the_order_is_kept(run, monkeypatch):
-    loaded, read_scan = [], batch.read_scan
-    monkeypatch.setattr(batch, "read_scan", lambda path, series: loaded.append(path.name) or read_scan(path, series))
+    loaded, read_scan = [], list_run.read_scan
+    monkeypatch.setattr(list_run, "read_scan", lambda path, series: loaded.append(path.name) or read_scan(path, series))
     assert [row["type"] for row in run(rows_at(*range(6)))] == list(TYPES)
     assert loaded == ["a.nrrd", "b.nrrd"]
 

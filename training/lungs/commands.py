@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from noduletype.base.console import run_command
 from noduletype.errors import InputError
 
 from . import fissure_figures, lobe_figures, lung_figures
@@ -26,12 +23,6 @@ def add_parsers(commands: Any) -> None:
     lungs.set_defaults(run=_lungs)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m training.lungs", description=__doc__)
-    add_parsers(parser.add_subparsers(title="commands", metavar="COMMAND", required=True))
-    return run_command(parser, argv)
-
-
 def _lobes(args: argparse.Namespace) -> int:
     if len(args.masks) < lobe_figures.FOLDS:
         raise InputError(f"Give the masks of at least {lobe_figures.FOLDS} patients, one for each fold.")
@@ -47,7 +38,3 @@ def _lungs(args: argparse.Namespace) -> int:
     for line in lung_figures.report(args.scans, args.marks):
         print(line, flush=True)
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,0 +1,44 @@
+"""The option `--case` of `classify` and `find`, which saves their answers as a case file."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..base.output import check_output
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..case import ScanRecord
+
+
+def add_case_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--case", type=Path, metavar="FILE.json", help="save a case file, for `nodule-type report`")
+
+
+def check_case_output(path: Path, inputs: list[Path]) -> None:
+    """Raise InputError unless a new case can be written here without losing what a command cannot make again."""
+    from ..case import Case
+
+    check_output(path, inputs)
+    if path.suffix.lower() != ".json":
+        raise InputError(f"--case writes a JSON file. End its name in .json, not as in {path.name}.")
+    if not path.exists():
+        return
+    try:
+        scans = Case.load(path).scans
+    except InputError:
+        raise InputError(f"Cannot write {path}: it exists, and is not a case. Choose another name.") from None
+    if len(scans) > 1 or any(map(_has_readers_work, scans)):
+        raise InputError(f"Cannot write {path}: it holds a reader's work. Choose another name.")
+
+
+def _has_readers_work(record: ScanRecord) -> bool:
+    from ..case import Decision, Origin, ValueSource
+
+    for nodule in record.nodules.values():
+        first_status = Decision.PROPOSED if nodule.origin is Origin.FOUND else Decision.ACCEPTED
+        if nodule.status is not first_status or ValueSource.READER in nodule.value_sources.values():
+            return True
+    return bool(record.typed_facts)
