@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -17,6 +18,7 @@ FORMAT_VERSION = 1
 CLOSE_CALL_MARGIN = 0.2
 SCORE_MIN_LONG_MM = 6.0
 SCORED_TYPES = (NoduleType.SOLID, NoduleType.PART_SOLID, NoduleType.SPICULATED)
+_MAX_STORED_NUMBER = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,15 @@ class Size:
     solid_mm: float  # longest axial chord of the largest solid part, 0 without one; reported for part-solid only
     long_axis_lps: tuple[Point, Point]
     short_axis_lps: tuple[Point, Point]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Size:
+        numbers = [_number(stored[name]) for name in ("long_mm", "short_mm", "volume_mm3", "mean_hu", "solid_mm")]
+        long_mm, short_mm, volume_mm3, mean_hu, solid_mm = numbers
+        if min(long_mm, short_mm, volume_mm3, solid_mm) < 0:
+            raise ValueError("a size is negative")
+        axes = (_axis(stored["long_axis_lps"]), _axis(stored["short_axis_lps"]))
+        return cls(long_mm, short_mm, volume_mm3, mean_hu, solid_mm, *axes)
 
 
 @dataclass(frozen=True)
@@ -125,12 +136,19 @@ class Finding:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Finding:
+        """Read what `to_json` gave. Damaged data raises here, and not later in a report."""
         data = {name: _tuples(value) for name, value in stored.items()}
         require_known_version(data.pop("version"), FORMAT_VERSION, "These results were saved")
-        data["probabilities"] = {NoduleType(name): value for name, value in data["probabilities"].items()}
-        data["click_lps"], data["center_lps"] = as_point(data["click_lps"]), as_point(data["center_lps"])
-        for name, part in (("view_spec", ViewSpec), ("size", Size), ("suspicion", Suspicion)):
-            data[name] = part(**data[name]) if data[name] else None
+        data["probabilities"] = {kind: _number(data["probabilities"][kind.value]) for kind in TYPES}
+        data["click_lps"], data["center_lps"] = _point(data["click_lps"]), _point(data["center_lps"])
+        data["view_spec"] = ViewSpec(**data["view_spec"])
+        data["size"] = None if data["size"] is None else Size.from_json(data["size"])
+        if (suspicion := data["suspicion"]) is not None:
+            numbers = _number(suspicion["image_logit"]), _number(suspicion["size_weight"])
+            data["suspicion"] = Suspicion(*numbers, suspicion["name"])
+        sentences = (*data["cautions"], data.get("size_withheld", ""), data.get("outside_lungs", ""))
+        if not (isinstance(data["is_nodule"], bool) and all(isinstance(sentence, str) for sentence in sentences)):
+            raise ValueError("a finding holds a value of the wrong kind")
         data["location"] = Location.from_json(data["location"]) if data.get("location") else None
         return cls(**data)
 
@@ -141,6 +159,21 @@ class FoundNodule:
 
     finding: Finding
     detection: float  # from 0 to 1. It ranks the marks; it is no probability, and not one of cancer
+
+
+def _number(stored: Any) -> float:
+    if not isinstance(stored, (int, float)) or not abs(stored) < _MAX_STORED_NUMBER:
+        raise ValueError(f"{stored!r:.40} stands where a number must")
+    return float(stored)
+
+
+def _point(stored: Any) -> Point:
+    return as_point(map(_number, stored))
+
+
+def _axis(stored: Any) -> tuple[Point, Point]:
+    start, end = stored
+    return _point(start), _point(end)
 
 
 def _tuples(value: Any) -> Any:

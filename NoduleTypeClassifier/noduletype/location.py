@@ -73,4 +73,7 @@ class Location:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Location:
         lobe = None if fields["lobe"] is None else Lobe(fields["lobe"])
-        return cls(Side(fields["side"]), lobe, tuple(map(Lobe, fields["candidates"])))
+        candidates = tuple(map(Lobe, fields["candidates"]))
+        if len(candidates) not in (0, 2):
+            raise ValueError("a location has two candidate lobes, or none")
+        return cls(Side(fields["side"]), lobe, candidates)

@@ -67,5 +67,5 @@ class Case:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except InputError as error:
             raise InputError(f"Cannot read {path}. {error}") from error
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, zlib.error) as error:
             raise InputError(f"Cannot read {path}: it is damaged or not a case ({error!r}).") from error

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..base.geometry import as_point
 from ..errors import require_known_version
 from ..finding import Finding, Score, Size
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
@@ -161,10 +160,10 @@ class Review:
     def from_json(cls, stored: Mapping[str, Any]) -> Review:
         require_known_version(stored["version"], FORMAT_VERSION, "These nodules were saved")
         return cls(
-            finding=stored["finding"] and Finding.from_json(stored["finding"]),
+            finding=None if stored["finding"] is None else Finding.from_json(stored["finding"]),
             chosen_type=stored["chosen_type"] and NoduleType(stored["chosen_type"]),
             insisted=stored["insisted"],
-            outline_size=stored["outline_size"] and _size_from_json(stored["outline_size"]),
+            outline_size=None if stored["outline_size"] is None else Size.from_json(stored["outline_size"]),
             typed=parse_values(stored["typed"]),
             name=stored["name"],
         )
@@ -198,8 +197,3 @@ def _fit_measured_to_typed(values: dict[str, Any], typed: Mapping[str, Any]) -> 
         least_mm3, most_mm3 = possible_volumes_mm3(values["long_mm"], values.get("short_mm"))
         if not least_mm3 <= values["volume_mm3"] <= most_mm3:  # an outline of scattered specks, say
             del values["volume_mm3"]
-
-
-def _size_from_json(stored: Mapping[str, Any]) -> Size:
-    axes = {name: tuple(map(as_point, stored[name])) for name in ("long_axis_lps", "short_axis_lps")}
-    return Size(**{**stored, **axes})

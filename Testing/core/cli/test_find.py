@@ -106,7 +106,7 @@ def test_a_list_gives_a_row_for_each_mark_and_is_a_list_itself(find, run):
         "4-1,one.nrrd,1,0.9,ok,solid",
     ]
     assert "can miss" in rows[2]["message"]
-    assert "Passed over 2 rows" in run("batch marks.csv --out again.csv --insist")
+    assert "passed over: 2" in run("batch marks.csv --out again.csv --insist")
     names = "id image type long_mm found_lobe image_number"
     assert cells(rows_of("again.csv"), names) == cells([rows[0], rows[1], rows[4]], names)
 
@@ -236,6 +236,37 @@ def test_a_readers_work_is_never_overwritten(run, work):
     case.scans[0].put(work(*case.scans[0].nodules.values()))
     case.save("case.json")
     assert "holds a reader's work" in run("find one.nrrd --case case.json", status=2)
+
+
+@pytest.mark.parametrize("damage", [None, "x", [], -1, 10**400], ids=lambda damage: str(damage)[:4])
+def test_a_damaged_case_is_read_or_refused_and_never_crashes_a_report(run, damage):
+    run("classify one.nrrd --lps 1 2 3 --case case.json")
+    stored, refusals = json.loads(Path("case.json").read_text("utf-8")), 0
+    for holder, key in list(values_in(stored)):
+        sound, holder[key] = holder[key], damage
+        Path("damaged.json").write_text(json.dumps(stored), "utf-8")
+        holder[key] = sound
+        try:
+            for record in Case.load("damaged.json").scans:
+                report_text(record.reviews, record.facts)
+        except InputError:
+            refusals += 1
+    assert refusals > 20
+
+
+def values_in(holder):
+    """Each value of nested JSON, as its container and key. Of a list, only the first."""
+    for key in holder if isinstance(holder, dict) else range(min(len(holder), 1)):
+        yield holder, key
+        if isinstance(holder[key], (dict, list)):
+            yield from values_in(holder[key])
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"\xff\xfe\x00", b'{"format": "NoduleTypeClassifier case", "ver'])
+def test_a_file_that_is_no_case_is_neither_read_nor_replaced(run, content):
+    Path("case.json").write_bytes(content)
+    assert "Cannot read case.json" in run("report case.json --out report.txt", status=2)
+    assert "is not a case" in run("find one.nrrd --case case.json", status=2)
 
 
 def test_a_case_with_several_scans_needs_a_choice(run):
