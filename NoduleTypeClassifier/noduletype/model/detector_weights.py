@@ -5,11 +5,8 @@ The arrays are named `NETWORK/TENSOR`. The JSON text, in the array `about`, hold
 
 from __future__ import annotations
 
-import hashlib
-import io
 import json
 import math
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.output import write_bytes
-from ..errors import InputError
+from ..errors import InputError, require_known_version
 from .specification import Range
-from .weights import BUNDLED, MAX_MB, damaged
+from .weights import BUNDLED, read_archive, write_archive
 
 BUNDLED_DETECTOR = BUNDLED.with_name("detector.npz")
 FORMAT = "noduletype-detector"
@@ -49,11 +45,6 @@ class DetectorWeights:
 
 def save_detector_weights(path: Path, weights: DetectorWeights) -> None:
     """Write the file, with its kernels rounded to float16."""
-    arrays: dict[str, Any] = {
-        f"{network}/{name}": tensor.astype(np.float16 if tensor.ndim > 1 else np.float32)
-        for network, tensors in weights.parameters.items()
-        for name, tensor in tensors.items()
-    }
     about = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -62,34 +53,19 @@ def save_detector_weights(path: Path, weights: DetectorWeights) -> None:
         "patients": sorted(weights.patients),
         "record": weights.record,
     }
-    file = io.BytesIO()
-    np.savez_compressed(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
-    write_bytes(path, file.getvalue())
+    write_archive(path, weights.parameters, about)
 
 
 def load_detector_weights(path: Path) -> DetectorWeights:
     """Read the file. Raises InputError if it cannot be used."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if max(path.stat().st_size, sum(member.file_size for member in archive.infolist())) > MAX_MB * 10**6:
-                raise InputError(f"{path} is over the limit of {MAX_MB} MB for weights.")
-        data = path.read_bytes()
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            return _unpacked(path, arrays, hashlib.sha256(data).hexdigest()[:12])
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read the weights {path}: {error.strerror or error}.") from None
-    except Exception as error:  # zipfile, zlib, numpy and json each have their own
-        raise damaged(path, error) from None
+    return read_archive(path, _unpacked)
 
 
 def _unpacked(path: Path, arrays: Any, weights_id: str) -> DetectorWeights:
     about = json.loads(arrays["about"].tobytes()) if "about" in arrays.files else {}
     if about.get("format") != FORMAT:
         raise InputError(f"{path} does not hold a detector's weights. `python -m training detector` writes those.")
-    if about["version"] > FORMAT_VERSION:
-        raise InputError(f"The weights {path} come from a newer NoduleTypeClassifier. Update it to use them.")
+    require_known_version(about["version"], FORMAT_VERSION, f"The weights {path} were made")
     parameters: dict[str, dict[str, np.ndarray]] = {}
     for key in arrays.files:
         if key != "about":

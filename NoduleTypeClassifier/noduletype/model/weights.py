@@ -9,10 +9,10 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from .feature_names import NETWORKS, UnknownFeatureError
 from .heads import Heads
 from .migration import migrated
 from .specification import Specification
+
+T = TypeVar("T")
 
 BUNDLED = Path(__file__).parents[1] / "weights" / "default.npz"
 FORMAT = "noduletype-weights"
@@ -64,13 +66,40 @@ def damaged(path: Path | None, cause: object) -> InputError:
     return InputError(f"The weights {path} are damaged, or not NoduleTypeClassifier's ({cause}).")
 
 
-def save_weights(path: Path, weights: Weights) -> None:
-    """Write a weights file in the current format. Matrices and kernels are rounded to float16."""
+def write_archive(path: Path, parameters: Mapping[str, Mapping[str, np.ndarray]], about: dict[str, Any]) -> None:
+    """Write networks' tensors and a JSON text as an .npz. Matrices and kernels are rounded to float16."""
     arrays: dict[str, np.ndarray] = {
         f"{network}/{name}": tensor.astype(np.float16 if tensor.ndim > 1 else np.float32)
-        for network, tensors in weights.parameters.items()
+        for network, tensors in parameters.items()
         for name, tensor in tensors.items()
     }
+    arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+    write_bytes(path, file.getvalue())
+
+
+def read_archive(path: Path, unpack: Callable[[Path, Any, str], T]) -> T:
+    """Open an .npz and return `unpack(path, arrays, weights_id)`. Whatever goes wrong becomes an InputError."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if max(path.stat().st_size, sum(member.file_size for member in archive.infolist())) > MAX_MB * 10**6:
+                raise InputError(f"{path} is over the limit of {MAX_MB} MB for weights.")
+        data = path.read_bytes()
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            return unpack(path, arrays, hashlib.sha256(data).hexdigest()[:12])
+    except InputError:
+        raise
+    except UnknownFeatureError as error:
+        raise InputError(f"The weights {path} need a newer NoduleTypeClassifier: in this one, {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the weights {path}: {error.strerror or error}.") from None
+    except Exception as error:  # zipfile, zlib, numpy and json each have their own
+        raise damaged(path, error) from None
+
+
+def save_weights(path: Path, weights: Weights) -> None:
+    """Write a weights file in the current format."""
     about = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -80,29 +109,12 @@ def save_weights(path: Path, weights: Weights) -> None:
         "patients": sorted(weights.patients),
         "record": weights.record,
     }
-    arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
-    file = io.BytesIO()
-    np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
-    write_bytes(path, file.getvalue())
+    write_archive(path, weights.parameters, about)
 
 
 def load_weights(path: Path) -> Weights:
     """Read a weights file of any released format. Raises InputError if it cannot be used."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if max(path.stat().st_size, sum(member.file_size for member in archive.infolist())) > MAX_MB * 10**6:
-                raise InputError(f"{path} is over the limit of {MAX_MB} MB for weights.")
-        data = path.read_bytes()
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            return _unpacked(path, arrays, hashlib.sha256(data).hexdigest()[:12])
-    except InputError:
-        raise
-    except UnknownFeatureError as error:
-        raise InputError(f"The weights {path} need a newer NoduleTypeClassifier: in this one, {error}.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read the weights {path}: {error.strerror or error}.") from None
-    except Exception as error:  # zipfile, zlib, numpy and json each have their own
-        raise damaged(path, error) from None
+    return read_archive(path, _unpacked)
 
 
 def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
