@@ -10,8 +10,11 @@ TORCH := torch==2.13.0
 DRAWING := fonts-dejavu-core libdbus-1-3 libegl-mesa0 libegl1 libfontconfig1 libgl1 libgl1-mesa-dri libglib2.0-0 \
 	libopengl0 libxkbcommon0
 WITH_DISPLAY := $(if $(filter Linux,$(shell uname)),$(if $(DISPLAY),,sh Testing/application/virtual-display))
+# Slicer's --testing leaves the user's settings alone.
+IN_SLICER = $(WITH_DISPLAY) "$(or $(SLICER),$(error Give the path of the Slicer program: SLICER=path))" --no-splash \
+	--testing --additional-module-path "$(CURDIR)/NoduleTypeClassifier" --python-script
 
-.PHONY: help demo benchmark test test-slicer lint format cmake-lists test-install test-old torch
+.PHONY: help demo benchmark test test-slicer screenshots lint format cmake-lists test-install test-old torch
 help:
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
 
@@ -24,11 +27,11 @@ benchmark: $(VENV)/.dev ## time every interface beside the published pipeline
 test: $(VENV)/.dev ## test the core, the Slicer module and the training
 	OMP_NUM_THREADS=1 $(VENV)/bin/python $(PYTEST) $(ARGS)
 
-# Slicer's --testing leaves the user's settings alone.
 test-slicer: ## run the scenarios in an installed Slicer: make test-slicer SLICER=path
-	$(if $(SLICER),,$(error Give the path of the Slicer program: make test-slicer SLICER=path))
-	$(WITH_DISPLAY) "$(SLICER)" --no-splash --testing --additional-module-path "$(CURDIR)/NoduleTypeClassifier" \
-		--python-script "$(CURDIR)/Testing/application/run.py"
+	$(IN_SLICER) "$(CURDIR)/Testing/application/run.py"
+
+screenshots: ## make the tutorial's pictures in an installed Slicer: make screenshots SLICER=path
+	$(IN_SLICER) "$(CURDIR)/Testing/application/screenshots.py"
 
 lint: $(VENV)/.dev ## check style, formatting and types
 	$(VENV)/bin/ruff check .

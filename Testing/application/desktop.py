@@ -3,6 +3,7 @@
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import ctk
 import numpy as np
@@ -101,10 +102,10 @@ class Desktop(User):
             browser.dicomBrowser.importDirectory(str(folder), ctk.ctkDICOMBrowser.ImportDirectoryAddLink)
             browser.dicomBrowser.waitForImportFinished()
         browser.onSeriesSelected([pydicom.dcmread(next(Path(folder).glob("*.dcm"))).SeriesInstanceUID])
-        self.dialogs.replaces_files = True  # "Warnings detected during load. Load anyway?"
-        self.click(browser.loadButton)
-        self.wait_until(lambda: len(slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")) > len(before))
-        self.dialogs.replaces_files = False
+        # "Warnings detected during load. Load anyway?" Under --testing, Slicer 5.12 itself answers Cancel.
+        with mock.patch.object(slicer.util, "confirmOkCancelDisplay", return_value=True):
+            self.click(browser.loadButton)
+            self.wait_until(lambda: len(slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")) > len(before))
         return slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")[-1]
 
     @settled
@@ -120,14 +121,12 @@ class Desktop(User):
                 table.cellWidget(row, _SAVE_FOLDER_COLUMN).currentPath = str(path.parent)
                 is_left_out = any(words in table.item(row, 0).text() for words in untick)
                 table.item(row, 0).setCheckState(qt.Qt.Unchecked if is_left_out else qt.Qt.Checked)
-            self.dialogs.answer(lambda dialog: None, lambda dialog: None)  # it stays open for a moment
             press_later(dialog.findChild("QDialogButtonBox", "ButtonBox").button(qt.QDialogButtonBox.Save))
 
         self.dialogs.answer(fill_in)
-        self.dialogs.replaces_files = True
+        self.dialogs.agrees_to_all = True
         assert slicer.app.ioManager().openSaveDataDialog()
-        self.dialogs.replaces_files = False
-        self.dialogs.answers.clear()
+        self.dialogs.agrees_to_all = False
         assert Path(path).is_file()
 
     # Segment Editor

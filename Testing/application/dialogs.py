@@ -5,6 +5,7 @@ from collections import deque
 import qt
 
 _AGREEING = (qt.QMessageBox.YesToAll, qt.QMessageBox.Ok, qt.QMessageBox.Yes)
+_ANSWERED = "answeredByTheTest"
 _REFUSING = (qt.QMessageBox.No, qt.QMessageBox.Cancel)
 
 
@@ -13,8 +14,7 @@ class Dialogs:
 
     def __init__(self):
         self.answers = deque()
-        self.replaces_files = False  # whether questions are answered with Yes, as they are while a scene is saved
-        self._answered = []
+        self.agrees_to_all = False  # whether every question is answered with Yes
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", self._look)
         self._timer.start(100)
@@ -28,9 +28,11 @@ class Dialogs:
 
     def _look(self):
         dialog = qt.QApplication.activeModalWidget()
-        if dialog is None or dialog.inherits("QProgressDialog"):
+        if dialog is None or dialog.inherits("QProgressDialog") or dialog.property(_ANSWERED):
             return
-        if self.replaces_files and dialog.inherits("QMessageBox"):
+        dialog.setProperty(_ANSWERED, True)
+        dialog.connect("finished(int)", lambda: dialog.setProperty(_ANSWERED, False))  # Slicer reuses some dialogs
+        if self.agrees_to_all and dialog.inherits("QMessageBox"):
             _press(dialog, _AGREEING)
         elif not self.answers:
             labels = [label.text for label in dialog.findChildren("QLabel")]

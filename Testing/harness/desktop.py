@@ -55,6 +55,8 @@ class Desktop(User):
         self._app.settings().clear()
         self._app.clipboard().clear()
         self._window.resize(*WINDOW_SIZE)
+        self._window._panel.setMinimumWidth(PANEL_WIDTH)  # the last test's module may have widened it
+        self._window.resizeDocks([self._window._dock], [PANEL_WIDTH], Qt.Orientation.Horizontal)
         self._window.show()
         self._window.activateWindow()
         self.set_theme("light")

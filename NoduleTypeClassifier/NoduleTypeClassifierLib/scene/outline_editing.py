@@ -33,12 +33,13 @@ class OutlineEdit:
     def __init__(self, nodule: Nodule, volumeNode: Any, onEdit: Callable[[], None]) -> None:
         """Add the segmentation, and have Segment Editor open on it."""
         self.noduleId, self._volumeNode, self._onEdit = nodule.id, volumeNode, onEdit
+        editor = _editorNode()
+        self._usersChoice = editor.GetSegmentationNode(), editor.GetSourceVolumeNode(), editor.GetSelectedSegmentID()
         self.node = _newSegmentation(nodule)
         self._hasNewStrokes = False
         self._observers = slicer.util.VTKObservationMixin()
         for event in _EDIT_EVENTS:
             self._observers.addObserver(self.node, event, self._onStroke)
-        editor = _editorNode()
         editor.SetAndObserveSegmentationNode(self.node)
         editor.SetAndObserveSourceVolumeNode(volumeNode)
         editor.SetSelectedSegmentID(SEGMENT_ID)
@@ -58,8 +59,17 @@ class OutlineEdit:
         return outline is not None and outlines.is_same(outline, nodule.outline)
 
     def end(self) -> None:
+        """Remove the segmentation, and give Segment Editor back what the user had chosen in it."""
         self.release()
-        _editorNode().SetOverwriteMode(self._usersOverwriteMode)
+        editor = _editorNode()
+        editor.SetOverwriteMode(self._usersOverwriteMode)
+        if editor.GetSegmentationNode() is self.node:
+            segmentationNode, volumeNode, segmentId = self._usersChoice
+            hasOwn = isInScene(segmentationNode)
+            editor.SetAndObserveSourceVolumeNode(volumeNode if hasOwn and isInScene(volumeNode) else None)
+            if hasOwn:
+                editor.SetAndObserveSegmentationNode(segmentationNode)
+                editor.SetSelectedSegmentID(segmentId)
         if isInScene(self.node):
             removeOutlineNode(self.node, [SEGMENT_ID], self._volumeNode)
 

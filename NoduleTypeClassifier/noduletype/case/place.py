@@ -36,6 +36,7 @@ class Place:
     @classmethod
     def in_scan(cls, scan: Scan, click_lps: Point, world_to_scan: np.ndarray | None = None) -> Place:
         """Sample the scan at a point. `world_to_scan` is needed only for a scan under a transform."""
+        click_lps = as_point(click_lps)
         return cls(click_lps, np.eye(4) if world_to_scan is None else world_to_scan, _probe(scan, click_lps, np.eye(4)))
 
     def to_scan_frame(self, point_lps: Point) -> Point:
