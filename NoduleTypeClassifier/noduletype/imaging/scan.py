@@ -74,12 +74,12 @@ class Scan:
     def require_inside(self, point_lps: Point) -> None:
         """Raise InputError for a point outside the scan, naming the likely mix-up."""
         if not np.isfinite(point_lps).all():
-            raise InputError(f"The point {_spelled(point_lps)} is not three finite numbers.")
+            raise InputError(f"The point {_formatted(point_lps)} is not three finite numbers.")
         if self.contains(point_lps):
             return
         message = (
-            f"The point {_spelled(point_lps)} (LPS mm) is outside the scan, "
-            f"which spans {_spelled(self._corners_lps.min(0))} to {_spelled(self._corners_lps.max(0))}."
+            f"The point {_formatted(point_lps)} (LPS mm) is outside the scan, "
+            f"which spans {_formatted(self._corners_lps.min(0))} to {_formatted(self._corners_lps.max(0))}."
         )
         if self.contains(swap_ras_lps(point_lps)):
             message += " It would be inside with x and y negated: are RAS and LPS swapped?"
@@ -146,5 +146,5 @@ def _warped(warp: Any, points: np.ndarray) -> np.ndarray:
     return np.array([warp.TransformDoublePoint(point) for point in points.tolist()])
 
 
-def _spelled(point: np.ndarray | Point) -> str:
+def _formatted(point: np.ndarray | Point) -> str:
     return "({:.1f}, {:.1f}, {:.1f})".format(*point)
