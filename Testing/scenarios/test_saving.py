@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import slicer
 
+from noduletype.case import Case
+from noduletype.report import report_text
 from scenarios.support import (
     CALCIFIED,
     SOLID,
@@ -115,8 +117,11 @@ def test_a_report_saved_without_a_suffix_gets_one(desktop, tmp_path):
         (exports.reportButton, "rep"),
         (exports.csvButton, "nodules 1.2"),
         (exports.csvButton, "A.CSV"),
+        (exports.caseButton, "case"),
     ):
         desktop.dialogs.answer(tmp_path / name)
         desktop.click(button)
         desktop.wait_until(lambda name=name: name in exports.notice.text)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["A.CSV", "nodules 1.2.csv", "rep.html"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["A.CSV", "case.json", "nodules 1.2.csv", "rep.html"]
+    (record,) = Case.load(tmp_path / "case.json").scans
+    assert report_text(record.reviews, record.facts) == panel.logic.current.reportText()

@@ -1,4 +1,4 @@
-"""The three ways out: report text, a report page and a table."""
+"""The ways out: report text, a report page, a table and a case file."""
 
 from __future__ import annotations
 
@@ -32,7 +32,12 @@ class Exports(qt.QWidget):
         self.csvButton = button(
             _("Export CSV…"), _("Save the model's answers and yours as a table."), lambda: self._try(self._saveCsv)
         )
-        column(self, row(self.copyButton, self.reportButton, self.csvButton), self.notice)
+        self.caseButton = button(
+            _("Save case…"),
+            _("Save the nodules with their outlines as JSON, for scripts."),
+            lambda: self._try(self._saveCase),
+        )
+        column(self, row(self.copyButton, self.reportButton, self.csvButton, self.caseButton), self.notice)
 
     def _try(self, export: Callable[[], str]) -> None:
         try:
@@ -52,6 +57,9 @@ class Exports(qt.QWidget):
 
     def _saveCsv(self) -> str:
         return self._save(_("Export CSV"), "nodules.csv", _("Table (*.csv)"), self._current().exportCsv)
+
+    def _saveCase(self) -> str:
+        return self._save(_("Save case"), "nodule-case.json", _("Case (*.json)"), self._current().saveCase)
 
     def _save(self, title: str, name: str, pattern: str, write: Callable[[Path], None]) -> str:
         # The name is fixed because a volume's name can hold the patient's.
