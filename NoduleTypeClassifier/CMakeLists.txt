@@ -246,4 +246,5 @@ slicerMacroBuildScriptedModule(
 
 if(BUILD_TESTING)
   slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+  slicer_add_python_test(SCRIPT ${PROJECT_SOURCE_DIR}/Testing/application/run.py TESTNAME_PREFIX scenarios_)
 endif()

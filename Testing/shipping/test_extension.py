@@ -24,6 +24,10 @@ function(slicer_add_python_unittest)
   cmake_parse_arguments(MY "" "SCRIPT" "" ${ARGN})
   file(WRITE ${CMAKE_BINARY_DIR}/self-test "${MY_SCRIPT}")
 endfunction()
+function(slicer_add_python_test)
+  cmake_parse_arguments(MY "" "SCRIPT;TESTNAME_PREFIX" "" ${ARGN})
+  file(WRITE ${CMAKE_BINARY_DIR}/scenarios "${MY_SCRIPT}")
+endfunction()
 """
 METADATA = dict(re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")))
 ENTRY = json.loads((ROOT / "Resources" / "NoduleTypeClassifier.json").read_text(encoding="utf-8"))
@@ -46,6 +50,7 @@ def test_cmake_packages_the_module_and_registers_its_self_test(tmp_path):
     assert sorted(packaged) == shipped_files()
     assert any(name.startswith("noduletype/weights/") and name.endswith(".npz") for name in packaged)
     assert (tmp_path / "build" / "self-test").read_text() == "NoduleTypeClassifier.py"
+    assert (tmp_path / "build" / "scenarios").read_text() == str(ROOT / "Testing" / "application" / "run.py")
 
 
 def test_slicer_finds_one_module_in_the_folder():

@@ -8,13 +8,14 @@ import numpy as np
 
 from ..base.geometry import as_point
 from ..finding import FoundNodule
+from ..guidelines import Urgency
 from ..imaging.scan import Scan
 from .nodule import Decision, Nodule, Origin
 from .place import Place
 from .review import Review
 from .scan_record import ScanRecord, Search
 
-_NEVER_LAST_FROM_MM = 20.0  # the classifier can take a mass for "no nodule", and a mass must be seen early
+_LARGE_FROM_MM = 20.0
 
 
 def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) -> list[Nodule]:
@@ -50,8 +51,11 @@ def propose(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule], detect
     record.search = search_of(scan, detector_id)
 
 
-def _importance(record: ScanRecord, nodule: Nodule) -> tuple[bool, int, float]:
+def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, float]:
     assessment = record.assessment(nodule)
-    urgency = max(advice.urgency for advice in assessment.advice.values()) if assessment else 0
-    is_credible = not nodule.review.insisted or nodule.review.values.get("long_mm", 0) >= _NEVER_LAST_FROM_MM
-    return is_credible, urgency, nodule.detection or 0.0
+    urgency = max(advice.urgency for advice in assessment.advice.values()) if assessment else Urgency.NONE
+    if nodule.review.insisted:
+        # The classifier sees no nodule. It can be wrong about a mass, which then follows the nodules that need work-up.
+        is_large = nodule.review.values.get("long_mm", 0) >= _LARGE_FROM_MM
+        urgency = Urgency.CT_3_MONTHS if is_large else Urgency.NONE
+    return urgency, nodule.detection or 0.0
