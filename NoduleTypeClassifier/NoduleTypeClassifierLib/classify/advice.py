@@ -53,7 +53,7 @@ class AdviceCard(Card):
 
 
 class ScanCard(Card):
-    """Hidden while the selected nodule's advice is the scan's as well."""
+    """Shows the advice for the whole scan. It is hidden while the selected nodule is the only one."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class ScanCard(Card):
         column(self, self.title, self.heading, self.summary, self.hint, self.doubts, margin=9, spacing=3)
 
     def display(self, record: ScanRecord, selected: Nodule, guideline: str, above: Advice | None) -> None:
-        """`above` is the advice that the panel already shows; it is not repeated."""
+        """Show the scan's advice, without repeating the advice `above`, which the panel already shows."""
         nodules = [nodule for nodule in record.accepted if nodule.review.is_nodule]
         assessed = {nodule: assessment for nodule in nodules if (assessment := record.assessment(nodule))}
         names = [nodule.review.name for nodule in assessed]

@@ -46,7 +46,7 @@ class NoduleTable(qt.QTableWidget):
         self.connect("cellClicked(int,int)", self._onRow)
 
     def display(self, nodules: Sequence[Nodule], selected: Nodule | None) -> None:
-        """Rewrites only the rows that changed."""
+        """Show the nodules, rewriting only the rows that have changed."""
         self._isDisplaying = True
         if len(nodules) != len(self._shown):
             self.setRowCount(len(nodules))

@@ -18,7 +18,7 @@ from .nodule_table import NoduleTable
 
 
 class ProposalsArea(qt.QWidget):
-    """Shown once the scan has been searched."""
+    """Lists the proposals and takes the reader's decisions. It is shown once the scan has been searched."""
 
     def __init__(self, logic: NoduleLogic, keyboard: Keyboard, onSelect: Callable[[str], None]) -> None:
         super().__init__()

@@ -31,7 +31,10 @@ from .volumes import isShown, showVolume, visibleVolume
 
 
 class NoduleLogic:
-    """It works only when `step` or `update` is called; `onChange` says when that is due. A scene needs only one."""
+    """Keeps the open scan analysed and drawn. A scene needs only one.
+
+    It works only when `step` or `update` is called, and `onChange` says when that is due.
+    """
 
     def __init__(self, model: ModelLoader | None = None) -> None:
         self.model = model or ModelLoader()

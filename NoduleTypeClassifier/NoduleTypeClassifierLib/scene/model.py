@@ -40,7 +40,7 @@ class ModelLoader:
         self.state = ModelState.NOT_LOADED if self._hasTorch() else ModelState.NO_TORCH
 
     def load(self) -> None:
-        """Try once. Weights that cannot be used are never replaced by others: `problem` says what is wrong."""
+        """Load the model, once. Weights that cannot be used are never replaced by others: `problem` says why."""
         if self.state is not ModelState.NOT_LOADED:
             return
         try:

@@ -38,7 +38,7 @@ _CLOSE_UP_MM = 40  # shown round a nodule
 
 class OpenScan:
     def __init__(self, tracker: Tracker, onChange: Callable[[], None]) -> None:
-        """`onChange` asks for a call of `sync`."""
+        """Show a scan's marks. `onChange` asks for a call of `sync`."""
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
         self.overlay = Overlay(onChange)
         self.outlineEdit: OutlineEdit | None = None

@@ -109,7 +109,7 @@ def removeOutlineNode(node: Any, ownSegmentIds: Iterable[str], volumeNode: Any) 
 
 
 def _newSegmentation(nodule: Nodule) -> Any:
-    """It is saved with the scene like any other, because the user may add segments to it."""
+    """Add a segmentation with the outline. It is saved like any other, because the user may add segments to it."""
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Nodule outline being edited")
     node.SetAttribute(_ATTRIBUTE, "1")
     node.CreateDefaultDisplayNodes()

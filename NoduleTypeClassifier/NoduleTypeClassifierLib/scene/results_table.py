@@ -17,7 +17,7 @@ TABLE_ROLE = "table"
 
 class ResultsTable:
     def __init__(self, owner: Any, volumeRole: str, record: ScanRecord) -> None:
-        """The table hangs on the node `owner`, and is named after the volume that `owner` refers to."""
+        """Show a record in the table that the node `owner` refers to. A new one is named after the volume."""
         self._owner, self._volumeRole, self._record = owner, volumeRole, record
         self._shown: list[Nodule] = []
 

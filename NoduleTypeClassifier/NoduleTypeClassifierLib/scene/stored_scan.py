@@ -41,7 +41,7 @@ def storedNodules(node: Any) -> list[dict[str, Any]]:
 
 
 class StoredScan:
-    """Change the record only through this class, which writes each change to the node and to the results table."""
+    """Writes each change of a record to its node and to the results table. Change the record only through it."""
 
     def __init__(self, node: Any) -> None:
         """Read a node. Raises InputError, and leaves the node as it is, if a newer version wrote it."""

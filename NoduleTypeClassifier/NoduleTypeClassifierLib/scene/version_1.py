@@ -30,7 +30,7 @@ def upgradeScene() -> None:
 
 
 def _upgradeScan(nodes: list[Any]) -> None:
-    """The last of the nodes is the one that was opened last, and so has the current facts and selection."""
+    """Merge one scan's nodes into a record. The last was opened last, so it has the current facts and selection."""
     volumeNode = nodes[-1].GetNodeReference(VOLUME_ROLE)
     # Format 1 does not say which facts came from DICOM, so those that it lacks may have been struck out.
     facts = {"age": None, "sex": None, **parse_values(json.loads(nodes[-1].GetParameter("patient") or "{}"))}

@@ -22,7 +22,7 @@ _LUNG_SHOWN_FROM_HU = -950
 
 
 def scanFromVolume(volumeNode: Any) -> Scan:
-    """The volume as it lies in the world, sharing its voxels. InputError unless it is a CT in Hounsfield units."""
+    """Return the volume as it lies in the world, sharing its voxels. Raises InputError unless it is a CT in HU."""
     if volumeNode.IsA("vtkMRMLLabelMapVolumeNode"):
         raise InputError("This volume is a label map, not a CT. Choose the CT that it belongs to.")
     image = volumeNode.GetImageData()
@@ -88,7 +88,7 @@ def _affineAt(pointLps: Point, sourceNode: Any, targetNode: Any) -> np.ndarray:
 
 
 def volumeFromScan(scan: Scan, name: str, *, hidden: bool = False) -> Any:
-    """A new volume node with a copy of the scan's voxels, in a lung window. No node selector offers a hidden one."""
+    """Add a volume node with a copy of the scan's voxels, in a lung window. No selector offers a hidden one."""
     volumeNode = slicer.vtkMRMLScalarVolumeNode()
     volumeNode.SetName(name)
     volumeNode.SetHideFromEditors(hidden)
@@ -114,7 +114,7 @@ def showLungWindow(volumeNode: Any) -> None:
 
 
 def switchWindow(volumeNode: Any) -> None:
-    """To the lung window or, from there, to the mediastinal one."""
+    """Switch to the lung window or, from there, to the mediastinal one."""
     volumeNode.CreateDefaultDisplayNodes()
     isLung = volumeNode.GetDisplayNode().GetLevel() == LUNG_WINDOW.level_hu
     setWindow(volumeNode, MEDIASTINAL_WINDOW if isLung else LUNG_WINDOW)
@@ -136,14 +136,14 @@ def setMip(isOn: bool) -> None:
 
 
 def _layers() -> list[tuple[Any, Any]]:
-    """The background and the foreground volume of each slice view."""
+    """Return the background and the foreground volume of each slice view."""
     find = slicer.mrmlScene.GetNodeByID
     views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
     return [(find(view.GetBackgroundVolumeID() or ""), find(view.GetForegroundVolumeID() or "")) for view in views]
 
 
 def visibleVolume() -> Any:
-    """The background volume of the first slice view that has one, or None."""
+    """Return the background volume of the first slice view that has one, or None."""
     return next((background for background, _ in _layers() if background and not background.GetHideFromEditors()), None)
 
 
@@ -152,12 +152,12 @@ def isShown(volumeNode: Any) -> bool:
 
 
 def isShownOver(volumeNode: Any, backgroundNode: Any) -> bool:
-    """As a CT is over a PET."""
+    """Tell whether a view shows the volume in front of another, as a CT is shown over a PET."""
     return (backgroundNode, volumeNode) in _layers()
 
 
 def showVolume(volumeNode: Any) -> None:
-    """Make it the background of every slice view, fitted to the views."""
+    """Make the volume the background of every slice view, fitted to the views."""
     slicer.util.setSliceViewerLayers(background=volumeNode, fit=True)
 
 

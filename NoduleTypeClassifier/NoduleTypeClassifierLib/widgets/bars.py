@@ -15,7 +15,7 @@ _STEPS = 1000
 
 
 def percent(probability: float) -> str:
-    """Whole per cent, but never a certain 0% or 100%."""
+    """Format a probability in whole per cent, but never as a certain 0% or 100%."""
     if probability < 0.005:
         return "<1%"
     return ">99%" if probability >= 0.995 else f"{probability:.0%}"
@@ -53,7 +53,7 @@ class ProbabilityBars(qt.QWidget):
     def display(
         self, probabilities: Mapping[NoduleType, float], stressed: Collection[NoduleType] | None = None
     ) -> None:
-        """Print the `stressed` types in bold: by default the most probable."""
+        """Show the probabilities, with the `stressed` types in bold: by default the most probable."""
         if stressed is None:
             stressed = [max(TYPES, key=probabilities.__getitem__)]
         for kind in TYPES:

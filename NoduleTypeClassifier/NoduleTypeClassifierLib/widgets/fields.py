@@ -18,7 +18,7 @@ from .style import Notice, Tone, button, column, row
 
 @contextmanager
 def errorsIn(notice: Notice, waitCursor: bool = True) -> Iterator[None]:
-    """What is wrong with the input goes to the notice, and anything else to Slicer's dialog."""
+    """Show an InputError from the block in the notice, and any other error in Slicer's dialog."""
     with slicer.util.tryWithErrorDisplay(_("The study could not go on."), waitCursor=waitCursor):
         try:
             yield
@@ -47,7 +47,7 @@ class PathField(qt.QWidget):
         column(self, row(self.edit, self.browseButton, stretch=0))
 
     def chosenPath(self) -> Path:
-        """What was typed, or else what the empty field suggests."""
+        """Return the path that was typed, or else the one that the empty field suggests."""
         text = self.edit.text.strip().strip('"') or self.edit.placeholderText  # Windows copies paths in quotes
         if not text:
             raise InputError(f"{self._title}.")

@@ -15,7 +15,7 @@ from .style import ComboBox, Notice, Tone, column, plainLabel, setTextSize
 
 
 class InputForm(qt.QWidget):
-    """`onEnter(name, text or value)` may raise InputError; the field then goes back to the value in force."""
+    """A field for each input. If `onEnter(name, text or value)` raises InputError, the field goes back to its value."""
 
     def __init__(self, inputs: Iterable[Input], onEnter: Callable[[str, object], None]) -> None:
         super().__init__()
@@ -93,7 +93,7 @@ class InputForm(qt.QWidget):
 
 
 def _options(item: Input) -> list[Any]:
-    """What a combo box offers, or nothing for an input that is typed."""
+    """Return the values that a combo box offers for an input, or none for one that is typed."""
     if item.kind is Kind.YES_NO:
         return [None, True, False]
     return [None, *item.choices] if item.choices else []

@@ -15,7 +15,7 @@ class JobBar(qt.QWidget):
     """Drives one job at a time, and is shown while it runs."""
 
     def __init__(self, onEnd: Callable[[Job, Exception | None], None]) -> None:
-        """`onEnd` gets the job, when that has finished, failed or been cancelled, and the error if it failed."""
+        """Make the bar. When a job has finished, failed or been cancelled, `onEnd` gets it and any error."""
         super().__init__()
         self._onEnd = onEnd
         self.job: Job | None = None

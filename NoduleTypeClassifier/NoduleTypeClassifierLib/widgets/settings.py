@@ -26,7 +26,7 @@ def weightsPath() -> Path | None:
 
 
 def fold(key: str, title: str, *parts: Any, isOpen: bool = False) -> Any:
-    """A section that opens or stays folded as the user last left it."""
+    """Return a section that is open or folded as the user last left it."""
     section = ctk.ctkCollapsibleButton()
     section.text = title
     contents = qt.QWidget()

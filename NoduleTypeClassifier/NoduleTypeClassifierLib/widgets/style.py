@@ -32,7 +32,7 @@ def typeName(kind: NoduleType) -> str:
 
 
 def pixmapFromArray(pixels: np.ndarray) -> Any:
-    """From uint8 grey (row, column) or RGB (row, column, 3), with row 0 on top."""
+    """Make a pixmap from uint8 grey (row, column) or RGB (row, column, 3), with row 0 on top."""
     rows, columns = pixels.shape[:2]
     data = vtk.vtkImageData()
     data.SetDimensions(columns, rows, 1)
@@ -51,7 +51,7 @@ def setTextSize(widget: Any, scale: float = 1.0, *, bold: bool = False) -> None:
 
 
 def plainLabel(text: str = "", scale: float = 1.0, *, bold: bool = False, wrap: bool = True) -> Any:
-    """A label that never takes its text for markup."""
+    """Return a label that never takes its text for markup."""
     label = qt.QLabel()
     label.textFormat = qt.Qt.PlainText
     label.wordWrap = wrap
@@ -101,7 +101,7 @@ def column(parent: Any, *parts: Any, margin: int = 0, spacing: int = 6) -> Any:
 
 
 def row(*parts: Any, stretch: int | None = None) -> Any:
-    """A layout that holds the widgets and layouts side by side. Part number `stretch` takes the spare width."""
+    """Return a layout with the widgets and layouts side by side. Part number `stretch` takes the spare width."""
     layout = _filled(qt.QHBoxLayout(), parts, 6)
     if stretch is not None:
         layout.setStretch(stretch, 1)
