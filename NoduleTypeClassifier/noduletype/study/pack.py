@@ -1,6 +1,7 @@
-"""Exports and loads the pack that readers get: scans, points and neutral names.
+"""Exports and loads a pack: the folder that the readers of an observer study get.
 
-It is built up from those parts and never cut down from the study, so that no label can be left in it by mistake.
+A pack holds the scans under names that tell nothing of the patient, a point for each case and, unless the study is
+blinded, the model's suggestion. Only these are copied into it, so no reference label can reach a reader by mistake.
 """
 
 from __future__ import annotations
@@ -21,10 +22,12 @@ from .terms import Mode
 
 @dataclass(frozen=True)
 class PackCase:
+    """One nodule for the reader to type."""
+
     id: str
-    scan: str
-    point_lps: Point  # the list's point: the centre that a model found would be model output
-    suggestion: Verdict | None  # never in a blinded pack
+    scan: str  # the name of a file in the pack's folder of scans
+    point_lps: Point  # as the organiser listed it; the centre that the model found would be a hint from the model
+    suggestion: Verdict | None  # the model's answer; None in a blinded pack
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], mode: Mode) -> PackCase:
@@ -34,6 +37,8 @@ class PackCase:
 
 @dataclass(frozen=True)
 class Pack:
+    """A pack on disk, with its cases."""
+
     folder: Path
     study_id: str
     mode: Mode
@@ -41,6 +46,7 @@ class Pack:
 
     @classmethod
     def load(cls, path: Path | str) -> Pack:
+        """Open a pack. The study's own folder is refused, so that a reader never works beside the labels."""
         folder = folder_of(path)
         if (folder / STUDY_FILE).is_file():
             raise InputError(
@@ -60,12 +66,16 @@ class Pack:
 def export_pack(
     study: Study, folder: Path | str, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Pack:
-    """Make the folder, whole or not at all. `progress` counts scans, and may raise."""
+    """Write a study's pack to a new folder, whole or not at all.
+
+    `progress` is called with the number of scans copied and their total, and may raise to cancel.
+    """
+    shown_model = next(iter(study.models), "")  # of several models, the readers see the first
     cases = []
     for case in study.cases:
         entry: dict[str, Any] = {"id": case.id, "scan": case.scan, "point_lps": case.point_lps}
         if study.mode is not Mode.BLINDED:
-            entry["suggestion"] = asdict(case.verdicts[next(iter(study.models))])
+            entry["suggestion"] = asdict(case.verdicts[shown_model])
         cases.append(entry)
     scans = [study.folder / SCANS_FOLDER / name for name in sorted({_file_name(case.scan) for case in study.cases})]
     if missing := [scan for scan in scans if not scan.is_file()]:
