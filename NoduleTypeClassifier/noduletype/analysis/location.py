@@ -31,16 +31,19 @@ def with_location(finding: Finding, scan: Scan, lungs: Lungs | None, lobe_map: L
     """Return the finding with its side and lobe, or as no nodule if it is clearly outside the lungs."""
     if lobe_map is not None:
         radius_mm = finding.size.long_mm / 2 if finding.size and finding.is_nodule else 0.0
-        mapped = location_in_lobe_map(
-            lobe_map.labels_kji, lobe_map.ijk_to_lps, lobe_map.lobes, finding.center_lps, radius_mm
-        )
+        point_lps = finding.center_lps if finding.is_nodule else finding.click_lps
+        mapped = location_in_lobe_map(lobe_map.labels_kji, lobe_map.ijk_to_lps, lobe_map.lobes, point_lps, radius_mm)
         if mapped:
             return replace(finding, location=mapped)
     if lungs is None:
         return finding
     # The centre of a mass that grows into the chest wall can lie outside, and the click on it inside.
-    for point_lps in (finding.center_lps, finding.click_lps):
+    # Without a nodule the centre means little: from the liver, for example, it drifts up to the lung.
+    points_lps = [finding.center_lps, finding.click_lps]
+    for point_lps in points_lps if finding.is_nodule else reversed(points_lps):
         if location := location_in_lungs(lungs, point_lps, scan):
+            if not finding.is_nodule and lungs.distance_mm(finding.click_lps) > _ON_LUNG_MM:
+                location = Location(location.side)
             return replace(finding, location=location)
     return replace(finding, is_nodule=False, outside_lungs=why_outside(lungs, finding.click_lps) or "")
 

@@ -107,3 +107,8 @@ def _date_readings(text: str) -> list[tuple[str, str, str]]:
     if len(third) != 4:
         return []
     return [(third, second, first)] if "." in text else [(third, second, first), (third, first, second)]
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

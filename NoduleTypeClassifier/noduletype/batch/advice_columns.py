@@ -9,7 +9,7 @@ from ..base.values import parse_number
 from ..case.facts import facts_of
 from ..errors import InputError
 from ..finding import Finding
-from ..guidelines import INPUTS, ROW_COLUMNS, Advice, Assessment, Kind
+from ..guidelines import INPUTS, ROW_COLUMNS, Advice, Assessment, Facts, Kind, assess
 from ..imaging.scan import Scan
 from ..io.tables import Table, TableRow
 from ..report import Review
@@ -34,7 +34,7 @@ def advice_cells(
     try:
         return _advice_cells(row, names, scan, finding, insist)
     except InputError as error:  # the model's answer does not depend on these columns, and stands
-        return {"status": Status.NO_ADVICE.value}, f"No advice: {error}"
+        return {"status": Status.NO_ADVICE.value}, f"No advice: {error.for_files}"
 
 
 def _advice_cells(
@@ -44,6 +44,10 @@ def _advice_cells(
     review = Review.from_row(finding, given)
     # Whoever wrote the list has not seen the model's answer, so "solid" there does not deny spiculation.
     review = replace(review, insisted=insist, typed={"spiculated": None, **review.typed})
+    _check_against_model(given, review)
+    resolved = bool(given.get("resolved"))
+    if resolved:
+        review = Review.from_row(None, given)  # nothing is left for the model to describe
     if not review.is_nodule:
         return {}, ""
     from_headers = facts_of(scan)
@@ -51,19 +55,35 @@ def _advice_cells(
     # The date is of use, and worth naming, only beside an earlier one.
     worth_naming = ("age", "sex", "scan_date") if "earlier_date" in given else ("age", "sex")
     from_dicom = [name for name in worth_naming if name in from_headers]
-    assessment = review.assess(patient)
+    assessment = assess(Facts.of(patient, confirmed=True)) if resolved else review.assess(patient)
+    if assessment.refusal:
+        raise InputError(assessment.refusal)
     sources = {
         "the list": list(given),
         "the model": [name for name in review.values if name not in given],
         "DICOM": [name for name in from_dicom if name not in given],
     }
     basis = " ".join(f"From {source}: {', '.join(used)}." for source, used in sources.items() if used)
-    cells = {**assessment.to_row(), "advice_basis": f"Advice for a {review.type} nodule. {basis}"}
+    kind = "resolved" if resolved else review.type
+    cells = {**assessment.to_row(), "advice_basis": f"Advice for a {kind} nodule. {basis}"}
     heavier = _heavier_if_unconfirmed(review, assessment, patient)
     for key, advice in heavier.items():
         cells[key] += f" Without the list's type: {advice.summary}"
     lightened = f"The list's type, {review.type}, counts as confirmed and lightens the advice." if heavier else ""
     return cells, f"{review.lobe_query} {lightened}".strip()
+
+
+def _check_against_model(given: dict[str, Any], review: Review) -> None:
+    """Refuse values of the list that contradict what the model fills in for the rest."""
+    if given.get("resolved") and review.finding and review.finding.is_nodule:
+        raise InputError("The list says that the nodule has resolved, but the model finds one at this point.")
+    if "short_mm" in given and "long_mm" not in given and review.size:
+        long_mm = round(review.size.long_mm, 1)
+        if given["short_mm"] > long_mm:
+            raise InputError(
+                f"Short axis ({given['short_mm']:g} mm) cannot exceed the model's long axis ({long_mm:g} mm). "
+                "Give the long axis too."
+            )
 
 
 def _heavier_if_unconfirmed(review: Review, assessment: Assessment, patient: dict[str, Any]) -> dict[str, Advice]:
@@ -84,7 +104,7 @@ def _value(row: TableRow, name: str) -> Any:
 
     def parse(text: str) -> Any:
         if field.kind is Kind.NUMBER:  # only the table knows whether its 1.234 is about one
-            return field.parse(parse_number(text.removesuffix(field.unit), row.table.decimal_marks))
+            return field.parse(parse_number(field.without_unit(text), row.table.decimal_marks))
         return field.parse(text)
 
     return row.parse(name, parse)

@@ -129,19 +129,23 @@ class ListRun(ABC, Generic[Entry]):
         try:
             scan = read_scan(image, series)
         except Exception as error:  # whatever one scan does, the others go on
-            self.errors.update(dict.fromkeys(entries, _reason(error)))
-            if isinstance(error, InputError):
-                self._errors_for_file[_reason(error)] = error.for_files
+            self._record_error(entries, error)
             yield from entries
             return
         for entry in entries:
             try:
                 rows = self._results(entry, scan, analyzer)
             except Exception as error:
-                self.errors[entry] = _reason(error)
+                self._record_error([entry], error)
             else:
                 journal[self._keys[entry]] = rows
             yield entry
+
+    def _record_error(self, entries: list[Entry], error: Exception) -> None:
+        if not isinstance(error, InputError):
+            error = InputError(f"Unexpected {type(error).__name__}: {error}")
+        self.errors.update(dict.fromkeys(entries, str(error)))
+        self._errors_for_file[str(error)] = error.for_files
 
     def _write(self, journal: Journal) -> None:
         carried = self._carried()
@@ -180,7 +184,3 @@ def _file_stamp(path: Path) -> tuple[int, int, int] | None:
         return None
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else f"Unexpected {type(error).__name__}: {error}"

@@ -33,6 +33,7 @@ class Review:
     outline_size: Size | None = None  # of the outline as the reader edited it
     typed: Mapping[str, Any] = field(default_factory=dict)  # values of the nodule's inputs, edited axes among them
     name: str = ""
+    problem: str = ""  # why there is no finding; `ScanRecord.reviews` sets it for the reports, and it is not stored
 
     @classmethod
     def from_row(cls, finding: Finding | None, row: Mapping[str, object]) -> Review:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -62,7 +62,7 @@ class ScanRecord:
 
     @property
     def reviews(self) -> list[Review]:
-        return [nodule.review for nodule in self.accepted]
+        return [replace(each.review, problem=each.problem) if each.problem else each.review for each in self.accepted]
 
     def with_status(self, status: Decision) -> list[Nodule]:
         return [nodule for nodule in self.nodules.values() if nodule.status is status]

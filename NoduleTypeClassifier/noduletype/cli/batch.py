@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.progress import Progress
+from ..base.values import counted
 from .list_options import add_list_options, finish
 from .model_options import add_insist_option, add_model_options, load_analyzer
 
@@ -41,4 +42,4 @@ def run(args: argparse.Namespace) -> int:
     analyzer = load_analyzer(args)
     print(f"Weights {analyzer.weights_id} on {analyzer.device_name}.", file=sys.stderr)
     batch.run(analyzer, Progress("rows"))
-    return finish(batch, args.out, f"{len(batch.entries):,} rows")
+    return finish(batch, args.out, counted(len(batch.entries), "row"))

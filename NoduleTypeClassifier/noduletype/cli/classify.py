@@ -103,7 +103,7 @@ def _classified(
     try:
         finding = analyzer.analyze(scan, point.point_lps)
     except InputError as error:
-        return {**error_row(point.name, str(error)), **extra}, None
+        return {**error_row(point.name, error.for_files), **extra}, None
     return {**result_row(point.name, finding, insist), **extra, **details(finding, insist)}, finding
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.progress import Progress
-from ..base.values import parse_number
+from ..base.values import counted, parse_number
 from ..errors import InputError
 from .case_option import add_case_option, check_case_output
 from .list_options import add_list_options, finish
@@ -95,7 +95,7 @@ def _search_list(args: argparse.Namespace, min_detection: float | None) -> int:
     analyzer = load_analyzer(args)
     print(_models(analyzer), file=sys.stderr)
     search.run(analyzer, Progress("scans"))
-    return finish(search, args.out, f"{search.mark_count:,} marks in {len(search.entries):,} scans")
+    return finish(search, args.out, f"{counted(search.mark_count, 'mark')} in {counted(len(search.entries), 'scan')}")
 
 
 def _models(analyzer: Analyzer) -> str:

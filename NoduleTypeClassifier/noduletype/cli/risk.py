@@ -10,7 +10,6 @@ from collections.abc import Iterable
 
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, Facts, Group, Input, Kind, assess, brock
-from ..guidelines.facts import ADULT_AGE
 
 _METAVARS = {Kind.NUMBER: "N", Kind.WHOLE: "N", Kind.YES_NO: "yes|no", Kind.DATE: "YYYY-MM-DD"}
 
@@ -36,6 +35,8 @@ def run(args: argparse.Namespace) -> int:
     facts = Facts.of({name: _value(item, getattr(args, name)) for name, item in INPUTS.items()}, confirmed=True)
     _require_enough(facts)
     assessment = assess(facts)
+    if assessment.refusal:
+        raise InputError(f"--age: {assessment.refusal}")
     print(json.dumps(assessment.to_json(), indent=2) if args.json else "\n\n".join(_paragraphs(assessment)))
     return 0
 
@@ -54,8 +55,6 @@ def _require_enough(facts: Facts) -> None:
         raise InputError(f"Give --type: {', '.join(choice.value for choice in INPUTS['type'].choices)}.")
     if not facts.nodule.is_measured and not facts.earlier.resolved:
         raise InputError("Give the nodule's size with --long-mm or --volume-mm3.")
-    if facts.patient.age is not None and facts.patient.age < ADULT_AGE:
-        raise InputError(f"--age: the Brock model and the guidelines are for adults, from {ADULT_AGE} years.")
 
 
 def _paragraphs(assessment: Assessment) -> Iterable[str]:
@@ -64,7 +63,7 @@ def _paragraphs(assessment: Assessment) -> Iterable[str]:
     if assessment.growth:
         yield _paragraph(f"Since the earlier CT: {assessment.growth.text}", ())
     for advice in assessment.advice.values():
-        yield _paragraph(advice.heading, (advice.summary, *advice.details))
+        yield _paragraph(advice.heading, (advice.summary, *assessment.details(advice)))
     if assessment.missing:
         yield _paragraph("To narrow this down, add", [" ".join(INPUTS[name].option for name in assessment.missing)])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.progress import Progress
+from ..base.values import counted
 from ..study.terms import Mode
 
 _BUNDLED = "bundled"
@@ -66,7 +67,7 @@ def _create(args: argparse.Namespace) -> int:
         models.append((model_name(weights), Analyzer(weights)))
     design = Design(Mode(args.mode), args.seed, args.balanced, args.per_type, args.reference or (), args.scans)
     study = create_study(args.list, args.out, design, models, Progress("scans"))
-    print(f"Created {args.out}: {len(study.cases)} cases, {study.mode}.")
+    print(f"Created {args.out}: {counted(len(study.cases), 'case')}, {study.mode}.")
     print(f"Reference labels: {', '.join(study.references) or 'none'}. Models: {', '.join(study.models) or 'none'}.")
     print("Keep this folder from the readers. They get the pack that `nodule-type study export` makes from it.")
     return 0
@@ -77,7 +78,8 @@ def _export(args: argparse.Namespace) -> int:
     from ..study.pack import export_pack
 
     pack = export_pack(Study.load(args.study), args.out, Progress("scans"))
-    print(f"Exported {args.out}: {len(pack.cases)} cases, {pack.mode}. Readers open it in the module's study tab.")
+    cases = counted(len(pack.cases), "case")
+    print(f"Exported {args.out}: {cases}, {pack.mode}. Readers open it in the module's study tab.")
     return 0
 
 
@@ -87,7 +89,8 @@ def _report(args: argparse.Namespace) -> int:
     from ..study.report import write_report
 
     analysis, page = write_report(Study.load(args.study), args.answers, args.out)
-    print(f"{len(analysis.readers)} readers, {len(analysis.study.cases)} cases, {analysis.study.mode}.")
+    readers, cases = counted(len(analysis.readers), "reader"), counted(len(analysis.study.cases), "case")
+    print(f"{readers}, {cases}, {analysis.study.mode}.")
     for average in analysis.phases[0].averages:
         print(f"Mean kappa, {average.name}: {format_estimate(average.scores.kappa)}")
     print(*analysis.cautions(), f"Wrote {page}, and the tables beside it.", sep="\n")

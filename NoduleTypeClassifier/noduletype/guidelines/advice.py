@@ -62,6 +62,12 @@ class Advice:
             return {each.management for each in self.follow_ups} == {each.management for each in other.follow_ups}
         return self.urgency == other.urgency
 
+    def includes(self, other: Advice) -> bool:
+        """Whether this already names all that the other does for the patient, if only as one of its possibilities."""
+        if self.follow_ups and other.follow_ups:
+            return {each.management for each in self.follow_ups} >= {each.management for each in other.follow_ups}
+        return self.is_same_care(other)
+
     @property
     def summary_lines(self) -> tuple[str, ...]:
         """The summary with a line for each possible follow-up and each caveat."""
@@ -100,13 +106,19 @@ class Advice:
     @property
     def would_change(self) -> tuple[str, ...]:
         """Sentences on other plausible types and on measuring error."""
-        sentences = (f"{case} gives: {other.summary}" for case, other in self.alternatives)
+        sentences = (f"{case} gives: {self._without_own_caveats(other)}" for case, other in self.alternatives)
         return tuple(sentence[0].upper() + sentence[1:] for sentence in sentences)
 
     @property
     def on_confirming(self) -> tuple[str, ...]:
         """The sentence on what confirming the type would change, if anything."""
-        return (f"Once the type is confirmed: {self.if_confirmed.summary}",) if self.if_confirmed else ()
+        if self.if_confirmed is None:
+            return ()
+        return (f"Once the type is confirmed: {self._without_own_caveats(self.if_confirmed)}",)
+
+    def _without_own_caveats(self, other: Advice) -> str:
+        """Return the other advice's summary without the caveats that this one has already stated."""
+        return replace(other, caveats=tuple(each for each in other.caveats if each not in self.caveats)).summary
 
     @property
     def doubts(self) -> tuple[str, ...]:
@@ -172,6 +184,7 @@ class Guideline:
     advise: Callable[[Facts], Advice]  # gets a type and a size, and takes both at face value
     counts_from_baseline: bool = False  # its intervals run from the first CT, not from the last
     when_resolved: Advice | None = None  # for a nodule that is gone, and so has neither type nor size
+    when_proven_benign: Advice | None = None  # for one that has not grown since a work-up showed it to be benign
 
 
 def most_demanding(*candidates: Advice | None) -> Advice:

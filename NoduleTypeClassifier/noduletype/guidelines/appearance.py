@@ -60,5 +60,6 @@ def looks_like_lymph_node(facts: Facts) -> bool:
 
 def has_benign_look(nodule: NoduleFacts) -> bool:
     """Whether it has fat or benign calcium or is perifissural, with no worrying feature to outweigh that."""
-    has_sign = nodule.fat or nodule.type in (NoduleType.CALCIFIED, NoduleType.PERIFISSURAL)
+    has_fat = nodule.fat and nodule.type not in SUBSOLID
+    has_sign = has_fat or nodule.type in (NoduleType.CALCIFIED, NoduleType.PERIFISSURAL)
     return bool(has_sign) and not is_worrying(nodule)

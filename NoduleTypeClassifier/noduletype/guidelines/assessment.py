@@ -9,14 +9,14 @@ from typing import Any
 
 from ..nodule_type import NoduleType
 from .advice import Advice, Guideline, most_demanding
-from .appearance import LYMPH_NODE_BELOW, has_benign_look, is_mass
+from .appearance import LYMPH_NODE_BELOW, SUBSOLID, has_benign_look
 from .brock import Risk
 from .bts import BTS
 from .doubts import advice_with_doubts, cautious_brock
-from .facts import INPUTS, Facts, store_values
+from .facts import ADULT_AGE, INPUTS, Facts, store_values
 from .fleischner import FLEISCHNER
 from .follow_up import Urgency
-from .growth import Growth, growth_of, has_ever_grown, has_grown
+from .growth import Growth, growth_of, has_ever_grown, has_grown, solid_part_growth
 from .lung_rads import LUNG_RADS
 
 # A guideline listed here appears in the panel, the reports, `risk` and `batch`. The first is the default.
@@ -46,6 +46,18 @@ class Assessment:
         """Names of the unknown inputs that could change anything here."""
         wanted = {*self.brock.missing, *(name for advice in self.advice.values() for name in advice.missing)}
         return tuple(name for name in INPUTS if name in wanted)
+
+    @property
+    def refusal(self) -> str:
+        """A sentence if no rule is for this patient, so that there is no advice at all. Otherwise an empty string."""
+        age = self.facts.patient.age
+        if age is not None and age < ADULT_AGE:
+            return f"The Brock model and the guidelines are for adults, from {ADULT_AGE} years."
+        return ""
+
+    def details(self, advice: Advice) -> tuple[str, ...]:
+        """Return the details of an advice without those that the text on growth has, for showing both together."""
+        return tuple(sentence for sentence in advice.details if not (self.growth and sentence in self.growth.text))
 
     def lead(self, preferred: str | None = None) -> Advice:
         """Return the preferred guideline's advice or, where that does not apply, that of the one that fits best."""
@@ -135,7 +147,10 @@ def _advice(guideline: Guideline, facts: Facts, notes: tuple[str, ...]) -> Advic
 
 def _at_face_value(guideline: Guideline, facts: Facts) -> Advice:
     """Ask a guideline, comparing with the CT that its intervals run from. Growth since the last CT always counts."""
-    if guideline.counts_from_baseline and facts.has_baseline:
+    earlier = facts.earlier
+    if guideline.when_proven_benign and earlier.proven_benign and not earlier.new and not has_grown(facts):
+        advice = guideline.when_proven_benign
+    elif guideline.counts_from_baseline and facts.has_baseline:
         since_last = guideline.advise(facts) if has_grown(facts) else None
         advice = most_demanding(guideline.advise(facts.compared_with_baseline()), since_last)
         # Where the baseline stood in for the earlier CT, it is the baseline's value that is missing.
@@ -155,8 +170,6 @@ def _with_cancer_caveat(advice: Advice, facts: Facts) -> Advice:
 def _notes_on_inputs(facts: Facts) -> Iterator[str]:
     """Point out inputs that disagree, or that the rules had to pass over."""
     nodule, earlier, growth = facts.nodule, facts.earlier, growth_of(facts)
-    if is_mass(nodule):
-        yield "At over 30 mm it is a mass."
     if growth and growth.conflict:
         yield growth.conflict
     if earlier.earlier_volume_mm3 and not nodule.volume_mm3:
@@ -164,14 +177,14 @@ def _notes_on_inputs(facts: Facts) -> Iterator[str]:
     has_earlier = (
         earlier.earlier_long_mm or earlier.earlier_volume_mm3 or earlier.earlier_category or earlier.earlier_date
     )
-    if has_earlier and growth is None and not earlier.new:
+    if has_earlier and growth is None and not earlier.new and not solid_part_growth(facts):
         yield "Read as a baseline: comparing needs the long axis on both scans, or the volume on both."
     if facts.has_baseline and (since_baseline := growth_of(facts.compared_with_baseline())):
         yield f"Since the baseline CT: {since_baseline.text}"
-        if since_baseline.grew_by_any_measure and not has_grown(facts):
-            yield "Slow growth over several screens makes a solid or part-solid nodule Lung-RADS 4B."
     if has_benign_look(nodule) and has_ever_grown(facts):
         yield "Growth outweighs calcium, fat and a perifissural position, so the rows for solid nodules apply."
+    if nodule.fat and nodule.type in SUBSOLID:
+        yield "Fat counts only in a solid nodule: ground glass and its rim can have the density of fat."
     if nodule.solid_mm and nodule.type is not NoduleType.PART_SOLID:
         yield "The solid part was not used: that of a solid nodule is its whole size."
     if nodule.type is NoduleType.PERIFISSURAL and (nodule.long_mm or 0) >= LYMPH_NODE_BELOW.mm:

@@ -87,7 +87,8 @@ def brock(facts: Facts) -> Risk:
     if reason := _refusal(facts):
         return Risk(reason=reason)
     if nodule.type is None or nodule.long_mm is None:
-        return Risk(missing=facts.unknown("type", "long_mm") + missing, reason="without the type and the long axis")
+        needed = facts.unknown("type", "long_mm")
+        return Risk(missing=needed + missing, reason=f"without the {labels(needed).replace(', ', ' and the ')}")
     size_term = (nodule.long_mm / 10) ** -0.5 - SIZE_CENTRE
     low = high = INTERCEPT + SIZE_WEIGHT * size_term + TYPE_WEIGHTS.get(nodule.type, 0)
     for term in TERMS:

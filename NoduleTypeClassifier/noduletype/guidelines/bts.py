@@ -20,14 +20,21 @@ from .appearance import (
 from .brock import brock
 from .facts import ADULT_AGE, Facts
 from .follow_up import Action, FollowUp, Urgency, ct_at
-from .growth import FAST_DOUBLING_DAYS, MEASURABLE_MM, Growth, growth_of, least_after_growth, solid_part_growth
+from .growth import (
+    FAST_DOUBLING_DAYS,
+    MEASURABLE_MM,
+    SLOW_DOUBLING_DAYS,
+    Growth,
+    growth_of,
+    least_after_growth,
+    solid_part_growth,
+)
 from .sizes import CutOff, RuleSize, exact
 
 FOLLOWED_FROM = CutOff(mm=5, mm3=80)
 THREE_MONTHS_FROM = CutOff(mm=6, mm3=80)
 BROCK_FROM = CutOff(mm=8, mm3=300)
 BROCK_THRESHOLD = 0.10
-SLOW_DOUBLING_DAYS = 600  # a longer doubling time is slow
 VOLUMETRY_SLICE_MM = 2.5  # volumes from thicker slices discharge nobody
 
 NO_FOLLOW_UP = FollowUp(Action.NO_FOLLOW_UP)
@@ -55,7 +62,7 @@ def advise(facts: Facts) -> Advice:
     growth = growth_of(facts)
     return most_demanding(
         _grown(facts, growth) or _not_grown(facts, growth),
-        least_after_growth(growth),
+        least_after_growth(facts),
         _slow_growth_seen(facts),
         _lymph_node_with_cancer(facts, growth),
     )
@@ -91,8 +98,8 @@ def _grown(facts: Facts, growth: Growth | None) -> Advice | None:
         return None  # in so small a nodule, 25% of the volume is within measuring error
     if not is_subsolid:
         return _by_doubling_time(facts, growth) if growth.is_significant else None
-    volume_counts = facts.nodule.type is NoduleType.PART_SOLID or growth.long_change_mm is None
-    if growth.long_axis_grew or (volume_counts and growth.volume_grew):
+    # The outline of ground glass is too uncertain for 25% of its volume to send a patient to surgery.
+    if (diameter_change_mm or 0) >= MEASURABLE_MM and growth.grew_by_any_measure:
         return Advice.of(SUBSOLID_RESECT, f"subsolid, larger than before ({size})")
     return None
 
@@ -232,4 +239,5 @@ BTS = Guideline(
     advise=advise,
     counts_from_baseline=True,
     when_resolved=Advice.of(DISCHARGE, "resolved"),
+    when_proven_benign=Advice.of(DISCHARGE, "proven benign by work-up"),
 )

@@ -42,7 +42,7 @@ def advice_with_doubts(advise: Callable[[Facts], Advice], facts: Facts) -> Advic
         advice,
         assumed_type=None if leading_type is facts.nodule.type else leading_type,
         if_confirmed=if_confirmed,
-        alternatives=tuple((case, other) for case, other in others.items() if not other.is_same_care(advice)),
+        alternatives=tuple((case, other) for case, other in others.items() if not advice.includes(other)),
     )
 
 

@@ -134,7 +134,7 @@ class EarlierFacts:
     slow_growth: bool | None = _yes_no(
         "Slow growth", "Larger over several screens, but never by more than 1.5 mm in 12 months.", rare=True
     )
-    proven_benign: bool | None = _yes_no("Proven benign", "By the work-up of an earlier Lung-RADS 4B.", rare=True)
+    proven_benign: bool | None = _yes_no("Proven benign", "By an earlier work-up, such as a biopsy.", rare=True)
     resolved: bool | None = _yes_no("Resolved", "It was on the earlier CT and is gone.", rare=True)
     baseline_date: date | None = _ask(
         "Baseline date", Kind.DATE, "Of the first CT with this nodule, if that is not the earlier CT.", rare=True
@@ -244,12 +244,13 @@ def _check_lengths(values: dict[str, Any], scan: str) -> None:
 def _check_volume(values: dict[str, Any], scan: str) -> None:
     """Refuse a volume that no nodule with these axes has."""
     long_mm, short_mm, volume_mm3 = (values.get(scan + name) for name in ("long_mm", "short_mm", "volume_mm3"))
-    if long_mm is None or volume_mm3 is None:
+    longest_known_mm = long_mm or short_mm
+    if volume_mm3 is None or longest_known_mm is None:
         return
-    least_mm3, most_mm3 = possible_volumes_mm3(long_mm, short_mm)
-    axes = f"{long_mm:g} × {short_mm:g} mm" if short_mm else f"{long_mm:g} mm"
+    least_mm3, most_mm3 = possible_volumes_mm3(longest_known_mm, short_mm)
+    axes = " × ".join(f"{mm:g}" for mm in (long_mm, short_mm) if mm) + " mm"
     start = f"{INPUTS[scan + 'volume_mm3'].label} ({volume_mm3:g} mm³) is too"
     if volume_mm3 < least_mm3:
         raise InputError(f"{start} small for a nodule of {axes}. Is it in mL? 1 mL is 1000 mm³.")
-    if volume_mm3 > most_mm3:
+    if long_mm and volume_mm3 > most_mm3:
         raise InputError(f"{start} large for a nodule of {axes}. Are the axes in cm?")

@@ -19,7 +19,15 @@ from .appearance import (
 )
 from .facts import Facts, RiskLevel, Setting
 from .follow_up import Action, FollowUp, PlannedCt, ct_at
-from .growth import MEASURABLE_MM, Growth, growth_of, least_after_growth, solid_part_growth
+from .growth import (
+    MEASURABLE_MM,
+    Growth,
+    growth_of,
+    is_long_stable,
+    least_after_growth,
+    solid_part_growth,
+    stability_months,
+)
 from .sizes import WHOLE, CutOff, RuleSize, mean_diameter, rounded, whole_volume
 
 SOLID, PART_SOLID, NON_SOLID = NoduleType.SOLID, NoduleType.PART_SOLID, NoduleType.NON_SOLID
@@ -31,8 +39,6 @@ DOMINANT_FROM = CutOff(mm=15, mm3=1767)
 SUSPICIOUS_SOLID_PART_FROM_MM = 6
 LARGE_SOLID_PART_FROM_MM = 9
 THIN_SECTIONS_MM = 1.5
-SOLID_ENDS_MONTHS = 24
-SUBSOLID_ENDS_MONTHS = 60
 
 NO_FOLLOW_UP = FollowUp(Action.NO_ROUTINE_FOLLOW_UP)
 COMPLETE = FollowUp(Action.NO_FURTHER_FOLLOW_UP)
@@ -64,20 +70,20 @@ def _advise(facts: Facts) -> Advice:
     if change := solid_part_growth(facts):
         return Advice.of(SOLID_PART_WORK_UP, change)
     if facts.earlier.slow_growth or (growth and _has_grown(growth, size)):
-        advice = Advice.of(FollowUp(Action.REVIEW_GROWTH), f"grown since the earlier CT ({size})")
+        advice = Advice.of(FollowUp(Action.REVIEW_GROWTH), f"grown ({size})")
         return advice.with_notes("The guideline's table has no row for growth; this is a cautious reading.")
     if looks_like_lymph_node(facts) and size.is_below(LYMPH_NODE_BELOW):
         advice = Advice.of(NO_FOLLOW_UP, f"typical perifissural nodule ({size})")
         return advice.with_notes(LYMPH_NODE_NOTE, "If it displaces the fissure, consider CT at 6–12 months.")
 
-    ends_months = SOLID_ENDS_MONTHS if attenuation(nodule) is SOLID else SUBSOLID_ENDS_MONTHS
-    if growth and growth.spans(ends_months) and not growth.grew_by_any_measure:
-        advice = Advice.of(COMPLETE, f"{attenuation(nodule)}, {growth.trend} at {ends_months // 12} years or more")
+    if growth and is_long_stable(facts):
+        years = stability_months(facts) // 12
+        advice = Advice.of(COMPLETE, f"{attenuation(nodule)}, {growth.trend} at {years} years or more")
     else:
         advice = most_demanding(
             _by_solid_part(facts, growth) or _by_table(facts, size, growth),
             _atypical_lymph_node(facts, size, growth),
-            least_after_growth(growth),
+            least_after_growth(facts),
         )
     if growth and nodule.type is PART_SOLID and (unknown := facts.unknown("solid_mm", "earlier_solid_mm")):
         return advice.with_missing(*unknown).with_caveat("A new or larger solid part would need work-up.")
@@ -85,10 +91,10 @@ def _advise(facts: Facts) -> Advice:
 
 
 def _has_grown(growth: Growth, size: RuleSize) -> bool:
-    """The diameter decides. Without one the volume does, but in a small nodule 25% is within measuring error."""
+    """The diameter decides. Without one the volume does, unless it has grown by too little to be sure."""
     if growth.mean_change_mm is not None:
         return growth.mean_change_mm >= MEASURABLE_MM
-    if size.is_below(FOLLOWED_FROM):
+    if size.is_below(FOLLOWED_FROM) or growth.volume_grew_slowly:
         return (growth.sphere_change_mm or 0) >= MEASURABLE_MM
     return growth.volume_grew
 
@@ -149,7 +155,7 @@ def _still_due(facts: Facts, size: RuleSize, growth: Growth | None, multiple: bo
     if remaining := follow_up.after(growth.days):
         return remaining
     if attenuation(facts.nodule) is SOLID and _is_followed(size):
-        return FollowUp(Action.CT, (ct_at(SOLID_ENDS_MONTHS, optional=True),)).after(growth.days) or COMPLETE
+        return FollowUp(Action.CT, (ct_at(stability_months(facts), optional=True),)).after(growth.days) or COMPLETE
     return COMPLETE
 
 
@@ -264,4 +270,5 @@ FLEISCHNER = Guideline(
     advise=advise,
     counts_from_baseline=True,
     when_resolved=Advice.of(COMPLETE, "resolved"),
+    when_proven_benign=Advice.of(COMPLETE, "proven benign by work-up"),
 )

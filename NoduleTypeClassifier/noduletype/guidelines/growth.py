@@ -16,6 +16,7 @@ from .sizes import TENTH, exact, mean_diameter, rounded, sphere_diameter_mm
 SIGNIFICANT_RATIO = Decimal("1.25")  # of two volumes; BTS 2015
 MEASURABLE_MM = Decimal(2)  # a smaller change in diameter can be measuring error; Fleischner 2017
 FAST_DOUBLING_DAYS = 400  # up to and including this; BTS 2015
+SLOW_DOUBLING_DAYS = 600  # a longer doubling time is slow; BTS 2015
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,11 @@ class Growth:
     def volume_grew_fast(self) -> bool:
         """Whether the measured volume has grown and doubles within 400 days. Without dates that is assumed."""
         return self.volume_grew and self._is_fast(self.volume_ratio)
+
+    @property
+    def volume_grew_slowly(self) -> bool:
+        """Whether the measured volume has grown, and is known to take over 600 days to double."""
+        return self.volume_grew and (self.doubling_days or 0) > SLOW_DOUBLING_DAYS
 
     @property
     def long_axis_grew_fast(self) -> bool:
@@ -227,9 +233,24 @@ def has_ever_grown(facts: Facts) -> bool:
     return has_grown(facts) or (facts.has_baseline and has_grown(facts.compared_with_baseline()))
 
 
-def least_after_growth(growth: Growth | None) -> Advice | None:
+def stability_months(facts: Facts) -> int:
+    """Return how long a nodule must be watched to count as stable: 2 years if solid, 5 if subsolid (Fleischner)."""
+    return 60 if facts.nodule.type in (NoduleType.NON_SOLID, NoduleType.PART_SOLID) else 24
+
+
+def is_long_stable(facts: Facts) -> bool:
+    """Whether the nodule has not grown by any measure over the whole of `stability_months`."""
+    growth = growth_of(facts)
+    return growth is not None and growth.spans(stability_months(facts)) and not has_grown(facts)
+
+
+def least_after_growth(facts: Facts) -> Advice | None:
     """Return the least follow-up of a nodule that one measure shows growing, even if a guideline's own does not."""
+    growth = growth_of(facts)
     if growth is None or not growth.grew_by_any_measure:
+        return None
+    # The volume stays above that of the baseline CT for good, so this alone must not keep the patient for good.
+    if growth.volume_grew_slowly and not growth.diameter_grew and growth.spans(stability_months(facts)):
         return None
     if growth.volume_grew_fast or growth.long_axis_grew_fast:
         return Advice.of(FollowUp(Action.THIN_SECTION_CT, (ct_at(3),)), "possible fast growth, yet to be confirmed")

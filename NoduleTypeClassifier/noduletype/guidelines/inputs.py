@@ -37,7 +37,8 @@ _SYNONYMS = {
     "rll": "rightlower",
     "lul": "leftupper",
     "lll": "leftlower",
-    "groundglass": "nonsolid",
+    **dict.fromkeys(("groundglass", "ggo", "ggn", "pggn"), "nonsolid"),
+    "psn": "partsolid",
 }
 
 
@@ -81,12 +82,19 @@ class Input:
             return "yes" if value else "no"
         return f"{round(value, 2):.10g}" if self.kind is Kind.NUMBER else str(self.store(value))
 
+    def without_unit(self, text: str) -> str:
+        """Return a number's text without this input's unit. DICOM writes years as in "064Y"."""
+        text = text.strip().removesuffix(self.unit)
+        return text.removesuffix("Y") if self.unit == "years" else text
+
     def _read(self, text: str) -> Any:
         if self.kind is Kind.CHOICE:
             return self._choice(text)
         if self.kind is Kind.YES_NO:
             return parse_yes_no(text)
-        return parse_date(text) if self.kind is Kind.DATE else self._within_limits(parse_number(text))
+        if self.kind is Kind.DATE:
+            return parse_date(text)
+        return self._within_limits(parse_number(self.without_unit(text)))
 
     def _choice(self, text: str) -> Enum:
         word = _squeezed(text).removesuffix("lobe")

@@ -14,12 +14,23 @@ from .appearance import (
     benign_sign,
     benign_sign_notes,
     has_benign_look,
+    is_mass,
     looks_like_lymph_node,
     spiculation,
 )
 from .facts import ADULT_AGE, Category, Facts, Incomplete, Setting
 from .follow_up import Action, FollowUp, ct_at
-from .growth import Growth, growth_of, has_ever_grown, solid_part_growth, solid_part_mm
+from .growth import (
+    MEASURABLE_MM,
+    Growth,
+    growth_of,
+    has_ever_grown,
+    has_grown,
+    is_long_stable,
+    solid_part_growth,
+    solid_part_mm,
+    stability_months,
+)
 from .lung_rads_table import NO_OFFICIAL_ROW, URGENCY, Course, by_size, in_category, in_range
 from .sizes import TENTH, RuleSize, mean_diameter, whole_volume
 
@@ -37,6 +48,11 @@ CATEGORY_0 = {
 
 def advise(facts: Facts) -> Advice:
     advice = _with_suspicious_features(_categorise(facts), facts)
+    if is_mass(facts.nodule):
+        advice = advice.with_notes("At over 30 mm it is a mass.")
+    grew_before = has_ever_grown(facts) and not has_grown(facts)
+    if grew_before and facts.nodule.type is not NON_SOLID and advice.urgency < URGENCY[FOUR_B]:
+        advice = advice.with_notes("It is larger than on the baseline CT. Slow growth over several screens is 4B.")
     if facts.patient.incomplete:
         advice = _incomplete_study(advice, facts.patient.incomplete)
     if facts.patient.other_finding and advice.category:
@@ -163,16 +179,29 @@ def _not_grown(facts: Facts, size: RuleSize, as_baseline: Advice, growth: Growth
 
 
 def _stepped_down(facts: Facts, before: Category, growth: Growth) -> Advice:
+    if before in (FOUR_B, FOUR_X):
+        return _after_work_up_category(facts, before, growth)
     if before not in STEP_DOWN:
-        advice = in_category(before, f"{growth.trend} since category {before.value}")
-        if before in (FOUR_B, FOUR_X):
-            return advice.with_notes("It becomes category 2 once its work-up has proven it benign.")
-        return advice
+        return in_category(before, f"{growth.trend} since category {before.value}")
     months, after = STEP_DOWN[before]
     if growth.spans(months):
         return in_category(after, f"category {before.value}, {growth.trend} at {months} months or more")
     advice = in_category(before, f"category {before.value}, {growth.trend}, but not yet for {months} months")
     return advice.with_missing(*facts.unknown("scan_date", "earlier_date"))
+
+
+def _after_work_up_category(facts: Facts, before: Category, growth: Growth) -> Advice:
+    """Keep a 4B or 4X, unless the nodule has been stable for years or has shrunk out of the size of a 4B."""
+    since_first_ct = facts.compared_with_baseline() if facts.has_baseline else facts
+    if not has_ever_grown(facts) and (is_long_stable(facts) or is_long_stable(since_first_ct)):
+        rule = f"category {before.value}, {growth.trend} at {stability_months(facts) // 12} years or more"
+        return in_category(TWO, rule).with_notes(NO_OFFICIAL_ROW)
+    by_its_size = by_size(attenuation(facts.nodule), Course.BASELINE, _size(facts, growth), facts.nodule.solid_mm)
+    has_shrunk = growth.is_smaller and (growth.mean_change_mm or 0) <= -MEASURABLE_MM
+    if has_shrunk and by_its_size.urgency < URGENCY[FOUR_B]:
+        return in_category(FOUR_A, f"smaller since category {before.value}").with_notes(NO_OFFICIAL_ROW)
+    advice = in_category(before, f"{growth.trend} since category {before.value}")
+    return advice.with_notes("It becomes category 2 once its work-up has proven it benign.")
 
 
 def _without_earlier_category(facts: Facts, as_baseline: Advice, growth: Growth) -> Advice:

@@ -56,7 +56,7 @@ def _with_doubts_of_all(ranked: list[tuple[str, Advice]]) -> Advice:
         if lead.if_confirmed:
             doubts.append(("confirming the type", lead.if_confirmed))
         cases += [(name, case, other) for case, other in doubts if other.urgency > advice.urgency]
-    changes = [(f"for {name}, {case}", other) for name, case, other in cases if not other.is_same_care(advice)]
+    changes = [(f"for {name}, {case}", other) for name, case, other in cases if not advice.includes(other)]
     changes.sort(key=lambda change: change[1].urgency, reverse=True)
     return replace(
         advice,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..case.nodule import SIZE_NAMES
 from ..guidelines import ROW_COLUMNS
 from ..io.tables import write_csv
 from .result_rows import RESULT_COLUMNS, Status, error_row, result_row
+from .summary import is_error
 
 _READER_COLUMNS = ("reader_type", *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score", "lobe")))
 _POSITION_COLUMNS = tuple(f"{what}{axis}_lps" for what in ("", "center_") for axis in "xyz")
@@ -39,12 +41,13 @@ def nodule_cells(record: ScanRecord, nodule: Nodule) -> list[Any]:
             row["malignancy_score_name"] = review.score.name
         row["final_lobe"] = review.values["lobe"].value if "lobe" in review.values else None
         row["message"] = f"{review.lobe_query} {row['message']}".strip()
-    if assessment := record.assessment(nodule):
-        row.update(assessment.to_row())
-    if conflict := record.conflict(nodule):
-        row["message"] = f"No advice: {conflict} {row['message']}".strip()
+    assessment = record.assessment(nodule)
+    if reason := (assessment.refusal if assessment else record.conflict(nodule)):
+        row["message"] = f"No advice: {reason} {row['message']}".strip()
         if review.finding:
             row["status"] = Status.NO_ADVICE.value
+    elif assessment and not is_error(replace(review, problem=nodule.problem)):
+        row.update(assessment.to_row())
     center = review.finding.center_lps if review.finding else ()
     row.update(zip(_POSITION_COLUMNS, (round(mm, 3) for mm in (*nodule.place.click_lps, *center))))
     return [row.get(name) for name in COLUMNS]

@@ -55,10 +55,10 @@ def report_html(
 
 def _recommendation(summary: ScanSummary) -> Html:
     line, *rest = summary.impression
-    advice = summary.decisive and summary.decisive.advice
+    advice = summary.decisive.advice if summary.decisive and summary.decisive.advice.line == line else None
     heading = tag("p", advice.heading, class_="muted") if advice else None
     headline = tag("p", advice.summary if advice else line, class_="advice")
-    warning = tag("p", summary.unreviewed_warning, class_="warning") if summary.unreviewed else None
+    warning = tag("p", summary.warning, class_="warning") if summary.warning else None
     return tag("div", heading, headline, warning, tag("div", bullets(rest), class_="small"), class_="card")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ..base.values import counted
 from ..case.review import Review
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, Group, ScanAdvice, parse_values, scan_advice
@@ -110,6 +111,7 @@ class ScanSummary:
     decisive: ScanAdvice | None
     searched: bool = False  # by the software
     unreviewed: int = 0  # marks of the search that the reader has neither accepted nor rejected
+    errors: tuple[str, ...] = ()  # a sentence on each point that could not be analysed
 
     @classmethod
     def of(
@@ -120,7 +122,8 @@ class ScanSummary:
         searched: bool = False,
         unreviewed: int = 0,
     ) -> ScanSummary:
-        named = [(review.name or f"Nodule {number}", review) for number, review in enumerate(reviews, 1)]
+        points = [(_name(review, number), review) for number, review in enumerate(reviews, 1)]
+        named = [(name, review) for name, review in points if not is_error(review)]
         known = [(INPUTS[name], value) for name, value in parse_values(patient).items()]
         if not any(review.typed.get("earlier_date") for review in reviews):
             # The date comes from DICOM unasked and helps to identify the patient. Only a comparison needs it.
@@ -137,37 +140,60 @@ class ScanSummary:
             scan_advice([entry.assessment for entry in entries], preferred, [entry.name for entry in entries]),
             searched or unreviewed > 0,
             unreviewed,
+            tuple(f"Error in {name}: {review.problem}" for name, review in points if is_error(review)),
         )
 
     @property
-    def unreviewed_warning(self) -> str:
-        """The sentence that must stand beside the scan's advice while proposals wait, or an empty string."""
-        if not self.unreviewed:
-            return ""
-        marks = "1 possible nodule" if self.unreviewed == 1 else f"{self.unreviewed} possible nodules"
-        verb = "has" if self.unreviewed == 1 else "have"
-        return f"Not final: {marks} that the software found {verb} not been reviewed, and could change this."
+    def warning(self) -> str:
+        """What must stand beside the scan's advice while proposals wait or points have errors, or an empty string."""
+        sentences = []
+        if self.unreviewed:
+            marks = counted(self.unreviewed, "possible nodule")
+            verb = "has" if self.unreviewed == 1 else "have"
+            sentences.append(
+                f"Not final: {marks} that the software found {verb} not been reviewed, and could change this."
+            )
+        if self.errors and self.entries:
+            sentences.append(f"Not final: {counted(len(self.errors), 'point')} could not be analysed.")
+        return " ".join(sentences)
 
     @property
     def impression(self) -> list[str]:
         """The scan's advice: first its line, then the sentences that qualify it."""
+        if self.decisive is None and self.errors:
+            return [f"No advice: {counted(len(self.errors), 'point')} could not be analysed.", *self._coverage]
         if self.decisive is None:
             return ["No nodule has been accepted." if self.unreviewed else "No nodule is marked.", *self._coverage]
+        assessment = self.entries[self.decisive.index].assessment
+        if assessment.refusal:
+            return [f"No advice: {assessment.refusal}", *self._coverage]
         advice, names = self.decisive.advice, [entry.name for entry in self.entries]
         sentences = [advice.line]
         if len(names) > 1:
             sentences.append(f"It follows the most suspicious of {len(names)} nodules: {names[self.decisive.index]}.")
         if others := [names[index] for index in self.decisive.unassessed if index != self.decisive.index]:
             sentences.append(f"Not fully assessed, and able to change this: {', '.join(others)}.")
-        return [*sentences, *advice.details, *self._coverage]
+        return [*sentences, *assessment.details(advice), *self._coverage]
 
     @property
     def _coverage(self) -> list[str]:
         """Sentences on what the report does not cover."""
         left_out = [f"Left out, as the model saw no nodule there: {', '.join(self.left_out)}."] if self.left_out else []
+        search = "The software has not searched the scan for nodules."
         if self.searched:
-            return [*left_out, "The software searched the scan. It can miss nodules, so the scan must still be read."]
-        return [*left_out, "The software has not searched the scan for nodules."]
+            search = "The software searched the scan. It can miss nodules, so the scan must still be read."
+        return [*self.errors, *left_out, search]
+
+
+def is_error(review: Review) -> bool:
+    """Whether the model failed at a point, and the reader has not described a nodule there by hand either."""
+    return bool(review.problem) and not (review.finding or review.confirmed or review.typed or review.outline_size)
+
+
+def _name(review: Review, number: int) -> str:
+    """Name a nodule so that the name can stand in a sentence, as a bare number cannot."""
+    name = str(review.name or number)
+    return f"Nodule {name}" if name.isdecimal() else name
 
 
 def _entry(name: str, review: Review, patient: Mapping[str, object]) -> ReportedNodule:

@@ -23,7 +23,7 @@ def report_text(
     """
     summary = ScanSummary.of(reviews, patient, preferred, searched, unreviewed)
     line, *rest = summary.impression
-    line = f"{line} {summary.unreviewed_warning}".strip()  # one line, so that neither is copied without the other
+    line = f"{line} {summary.warning}".strip()  # one line, so that neither is copied without the other
     findings = ["FINDINGS", *(_paragraph(entry, preferred) for entry in summary.entries), ""] if summary.entries else []
     footer = "Prepared with NoduleTypeClassifier, research software that is not a medical device."
     return "\n".join([*findings, "RECOMMENDATION", line, *rest, "", footer, ""])

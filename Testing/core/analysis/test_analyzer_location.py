@@ -100,3 +100,12 @@ def test_marks_on_one_lesion_merge_and_one_on_no_nodule_stays(analyzer):
 def test_progress_can_cancel_a_search(analyzer):
     with pytest.raises(KeyboardInterrupt):
         analyzer.find(BALL, progress=mock.Mock(side_effect=[None, KeyboardInterrupt]))
+
+
+def test_no_nodule_beside_the_lung_has_a_side_but_no_lobe(phantom, phantom_lungs):
+    below = ((RIGHT_LOWER[0], 0.0, z) for z in np.arange(RIGHT_LOWER[2], -200.0, -1))
+    in_liver = next(point for point in below if phantom_lungs.distance_mm(point) > 15)
+    drifted = replace(finding(center=RIGHT_LOWER, is_nodule=False), click_lps=in_liver)
+    assert with_location(drifted, phantom.scan, phantom_lungs).location == Location(Side.RIGHT)
+    in_lung = finding(center=RIGHT_LOWER, is_nodule=False)
+    assert with_location(in_lung, phantom.scan, phantom_lungs).location.lobe is Lobe.RIGHT_LOWER

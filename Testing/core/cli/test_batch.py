@@ -250,3 +250,21 @@ def test_an_unfit_output_is_refused_before_any_work(run, model, out, tmp_path):
     run(rows_at(0, 1), "--out", out, status=2)
     assert not model.points
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.nrrd", "b.nrrd", "list.csv"]
+
+
+def test_values_that_contradict_the_model_or_are_a_childs_get_no_advice(run):
+    cells = [(0, "16,,"), (0, "60,20,"), (0, "60,,yes"), (NOTHING, "60,,yes"), (0, "064Y,,")]
+    text = "image,x,y,z,age,short_mm,resolved\n" + "".join(f"a.nrrd,{x},1,1,{rest}\n" for x, rest in cells)
+    *refused, resolved, dicom_age = run(text)
+    for row, cause in zip(refused, ["for adults", "cannot exceed the model's long axis", "the model finds one"]):
+        assert (row["status"], row["bts"]) == ("no advice", "") and cause in row["message"]
+    assert resolved["bts"].startswith("BTS 2015: Discharge.")
+    assert dicom_age["status"] == "ok" and "age" not in dicom_age["missing"].split()
+
+
+def test_an_error_at_a_point_is_written_in_its_wording_for_files(run, model, monkeypatch):
+    def refuse(scan, point_lps):
+        raise InputError("Refused on 2020-01-02.", "Refused.")
+
+    monkeypatch.setattr(model, "analyze", refuse)
+    assert run(rows_at(0), status=1)[0]["message"] == "Refused."

@@ -127,7 +127,7 @@ def test_slow_growth_prevents_discharge():
         ("non-solid", 28, 28, {}, bts.SUBSOLID_DISCUSS.sentence),
         ("non-solid", 8, 8, {"spiculated": True}, bts.SUBSOLID_DISCUSS.sentence),
         ("part-solid", 8, 8, {"solid_mm": 2, "earlier_solid_mm": 0}, bts.SUBSOLID_RESECT.sentence),
-        ("part-solid", 8, 9, {"volume_mm3": 350, "earlier_volume_mm3": 250}, bts.SUBSOLID_RESECT.sentence),
+        ("part-solid", 8, 9, {"volume_mm3": 350, "earlier_volume_mm3": 250}, "Repeat thin-section CT at 3 months."),
     ],
 )
 def test_subsolid_at_three_months(kind, before, now, more, row):

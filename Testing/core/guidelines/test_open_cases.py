@@ -186,3 +186,45 @@ def test_growth_since_the_baseline_counts_though_each_step_was_small():
         assert case(kind, 11.4, **steps).advice["lung_rads"].category == "4B"
     assert case("solid", 11.4, slow_growth=False, **steps).advice["lung_rads"].category == "2"
     assert case("calcified", 11.4, **steps).brock.high
+
+
+def test_a_doubt_repeats_neither_the_actions_nor_the_caveats_of_the_advice():
+    fleischner = case("solid", 12, confirmed=False, plausible=["spiculated"]).advice["fleischner"]
+    assert Action.CT_PET_OR_SAMPLING in actions(fleischner) and fleischner.would_change == ()
+    bts = case("solid", 4, known_cancer=True).advice["bts"]
+    assert bts.would_change == ("Within measuring error, a larger size gives: CT at 12 months.",)
+
+
+@pytest.mark.parametrize("mm", [18, 33])
+def test_a_nodule_that_is_proven_benign_is_worked_up_again_only_if_it_grows(mm):
+    assert not any(needs_work_up(case("solid", mm, proven_benign=True, earlier_long_mm=mm, days=120)))
+    assert all(needs_work_up(case("solid", mm, proven_benign=True, earlier_long_mm=mm - 5, days=120)))
+
+
+@pytest.mark.parametrize(
+    ("now_mm", "earlier_mm", "days", "category"),
+    [(18, 18, YEAR, "4B"), (18, 18, 4 * YEAR, "2"), (5, 20, 92, "4A"), (16, 20, 92, "4B"), (14.5, 15, 92, "4B")],
+)
+def test_a_4b_ends_once_it_is_stable_for_years_or_has_shrunk(now_mm, earlier_mm, days, category):
+    found = case("solid", now_mm, earlier_long_mm=earlier_mm, earlier_category="4B", days=days)
+    assert found.advice["lung_rads"].category == category
+
+
+@pytest.mark.parametrize(("kind", "mm", "mm3"), [("solid", 4.2, 28), ("non-solid", 12, 540), ("non-solid", None, 540)])
+def test_a_slow_rise_of_the_volume_alone_is_followed_but_not_for_good(kind, mm, mm3):
+    sizes = {"earlier_long_mm": mm, "earlier_volume_mm3": mm3, "volume_mm3": 1.3 * mm3, **LOW_BROCK}
+    for key in ("fleischner", "bts"):
+        after_a_year = case(kind, mm, days=YEAR, **sizes).advice[key]
+        assert Urgency.CT_12_MONTHS <= after_a_year.urgency < Urgency.WORK_UP_SUSPICIOUS
+        assert case(kind, mm, days=6 * YEAR, **sizes).advice[key].urgency is Urgency.NONE
+
+
+@pytest.mark.parametrize("kind", ["non-solid", "part-solid"])
+def test_fat_does_not_clear_a_subsolid_nodule(kind):
+    with_fat, without = case(kind, 20, fat=True), case(kind, 20)
+    assert [each.text for each in with_fat.advice.values()] == [each.text for each in without.advice.values()]
+
+
+def test_a_volume_in_ml_is_refused_beside_a_short_axis_alone():
+    with pytest.raises(InputError, match="mL"):
+        case("solid", short_mm=12, volume_mm3=1.1)

@@ -82,3 +82,19 @@ def test_a_row_has_the_place_and_says_why_a_point_is_outside():
     assert result_row("a", outside)["message"] == "No nodule was found here. The point is outside the body."
     assert "outside the body" in result_row("a", outside, insist=True)["message"]
     assert "outside the body" in report_text([Review(outside, insisted=True)], PATIENT)
+
+
+@both_reports
+def test_a_point_that_could_not_be_analysed_is_an_error_and_no_nodule(report):
+    outside = Review(name="2", problem="The point is outside the scan.")
+    text = report([review(), outside], PATIENT)
+    assert "Error in Nodule 2: The point is outside the scan." in text and "Not final" in text
+    assert "not measured" not in text and "2 nodules" not in text
+    assert "No advice: 1 point could not be analysed." in report([outside], PATIENT)
+    by_hand = Review(chosen_type=NoduleType.SOLID, typed={"long_mm": 7}, problem="The analysis failed.")
+    assert "Category 3" in report([by_hand], PATIENT)
+
+
+@both_reports
+def test_a_child_gets_no_advice(report):
+    assert "No advice: The Brock model and the guidelines are for adults" in report([review()], {"age": 16})
