@@ -83,7 +83,6 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/locate.py
   noduletype/analysis/location.py
   noduletype/analysis/lungs.py
-  noduletype/analysis/masks.py
   noduletype/analysis/merging.py
   noduletype/analysis/region.py
   noduletype/analysis/search_grid.py
@@ -147,10 +146,12 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/imaging/__init__.py
   noduletype/imaging/axes.py
   noduletype/imaging/gaps.py
+  noduletype/imaging/masks.py
   noduletype/imaging/measure.py
   noduletype/imaging/pictures.py
   noduletype/imaging/reslice.py
   noduletype/imaging/scan.py
+  noduletype/imaging/solid_part.py
   noduletype/imaging/source.py
   noduletype/imaging/views.py
   noduletype/io/__init__.py

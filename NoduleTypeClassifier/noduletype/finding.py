@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .base.geometry import Point, ViewSpec, as_point
+from .base.geometry import PLANE_NAMES, Point, ViewSpec, as_point
 from .errors import require_known_version
 from .location import Location
 from .nodule_type import TYPES, NoduleType
@@ -18,7 +18,11 @@ FORMAT_VERSION = 1
 CLOSE_CALL_MARGIN = 0.2
 SCORE_MIN_LONG_MM = 6.0
 SCORED_TYPES = (NoduleType.SOLID, NoduleType.PART_SOLID, NoduleType.SPICULATED)
+SHOWN_SCORES = (5, 95)  # the model card's figures do not support telling scores apart beyond these
+AXIAL = PLANE_NAMES[0]
 _MAX_STORED_NUMBER = 1e12
+
+Axis = tuple[Point, Point]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +35,69 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class PlaneAxes:
+    """The longest chord in any slice of one plane, and the width across it in that slice."""
+
+    plane: str  # one of PLANE_NAMES
+    long_mm: float
+    short_mm: float
+    long_axis_lps: Axis
+    short_axis_lps: Axis
+
+    @property
+    def mean_mm(self) -> float:
+        return (self.long_mm + self.short_mm) / 2
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> PlaneAxes:
+        if stored["plane"] not in PLANE_NAMES:
+            raise ValueError(f"{stored['plane']!r:.40} stands where a plane must")
+        lengths = _size(stored["long_mm"]), _size(stored["short_mm"])
+        return cls(stored["plane"], *lengths, _axis(stored["long_axis_lps"]), _axis(stored["short_axis_lps"]))
+
+
+@dataclass(frozen=True)
 class Size:
-    """The longest axial chord, the width across it in that slice, and what the outline holds."""
+    """The longest axial chord, the width across it in that slice, and what the outline holds.
+
+    Sizes that releases up to 0.2.0 stored lack the last three fields.
+    """
 
     long_mm: float
     short_mm: float
     volume_mm3: float
-    mean_hu: float
+    mean_hu: float  # of the whole outline, whose rim is partly air
     solid_mm: float  # longest axial chord of the largest solid part, 0 without one; reported for part-solid only
-    long_axis_lps: tuple[Point, Point]
-    short_axis_lps: tuple[Point, Point]
+    long_axis_lps: Axis
+    short_axis_lps: Axis
+    core_hu: float | None = None  # the median density without the rim
+    solid_axis_lps: Axis | None = None
+    larger_plane: PlaneAxes | None = None  # coronal or sagittal, if the nodule is measurably larger there
+
+    @property
+    def axial_axes(self) -> PlaneAxes:
+        return PlaneAxes(AXIAL, self.long_mm, self.short_mm, self.long_axis_lps, self.short_axis_lps)
+
+    @property
+    def guideline_axes(self) -> PlaneAxes:
+        """The axes in the plane in which the nodule is largest, which is where the guidelines measure."""
+        return self.larger_plane or self.axial_axes
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Size:
-        numbers = [_number(stored[name]) for name in ("long_mm", "short_mm", "volume_mm3", "mean_hu", "solid_mm")]
-        long_mm, short_mm, volume_mm3, mean_hu, solid_mm = numbers
-        if min(long_mm, short_mm, volume_mm3, solid_mm) < 0:
-            raise ValueError("a size is negative")
-        axes = (_axis(stored["long_axis_lps"]), _axis(stored["short_axis_lps"]))
-        return cls(long_mm, short_mm, volume_mm3, mean_hu, solid_mm, *axes)
+        core_hu, solid_axis, larger_plane = map(stored.get, ("core_hu", "solid_axis_lps", "larger_plane"))
+        return cls(
+            long_mm=_size(stored["long_mm"]),
+            short_mm=_size(stored["short_mm"]),
+            volume_mm3=_size(stored["volume_mm3"]),
+            mean_hu=_number(stored["mean_hu"]),
+            solid_mm=_size(stored["solid_mm"]),
+            long_axis_lps=_axis(stored["long_axis_lps"]),
+            short_axis_lps=_axis(stored["short_axis_lps"]),
+            core_hu=None if core_hu is None else _number(core_hu),
+            solid_axis_lps=None if solid_axis is None else _axis(solid_axis),
+            larger_plane=None if larger_plane is None else PlaneAxes.from_json(larger_plane),
+        )
 
 
 @dataclass(frozen=True)
@@ -161,9 +209,26 @@ class FoundNodule:
     detection: float  # from 0 to 1. It ranks the marks; it is no probability, and not one of cancer
 
 
+def score_text(value: float) -> str:
+    """Write a score for a reader, such as "62 of 100" or "over 95 of 100"."""
+    lowest, highest = SHOWN_SCORES
+    whole = round(round(value, 1))  # results hold one decimal, and must read as the card does
+    if whole > highest:
+        return f"over {highest} of 100"
+    if whole < lowest:
+        return f"under {lowest} of 100"
+    return f"{whole} of 100"
+
+
 def _number(stored: Any) -> float:
     if not isinstance(stored, (int, float)) or not abs(stored) < _MAX_STORED_NUMBER:
         raise ValueError(f"{stored!r:.40} stands where a number must")
+    return float(stored)
+
+
+def _size(stored: Any) -> float:
+    if _number(stored) < 0:
+        raise ValueError("a size is negative")
     return float(stored)
 
 
@@ -171,7 +236,7 @@ def _point(stored: Any) -> Point:
     return as_point(map(_number, stored))
 
 
-def _axis(stored: Any) -> tuple[Point, Point]:
+def _axis(stored: Any) -> Axis:
     start, end = stored
     return _point(start), _point(end)
 

@@ -167,7 +167,8 @@ def test_editing_the_segment_updates_size_axes_score_and_table(logic):
     logic.update()
     after = scan.selected.review
     assert after.values["volume_mm3"] == pytest.approx(before.values["volume_mm3"] / 2, rel=0.15)
-    assert after.values["short_mm"] < 12
+    assert after.size.short_mm < 12
+    assert after.larger_plane == "coronal"  # the cut face of the half ball
     assert scan.overlay.markups["short_mm"].GetLineLengthWorld() == pytest.approx(after.values["short_mm"], abs=0.1)
     assert float(table_column(scan, "final_volume_mm3")[0]) == pytest.approx(after.values["volume_mm3"], abs=0.1)
     assert after.finding is before.finding

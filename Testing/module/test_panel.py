@@ -102,7 +102,7 @@ def test_a_close_call_and_cautions_show(desktop, panel, model):
     card = panel.review.card
     assert (card.title.text, cells(panel, 0)[3]) == ("Part-solid or non-solid?", "Close call")
     assert card.notice.text == "Thick slices."
-    assert "unvalidated" in card.sizeLabel.text
+    assert "check its line" in card.sizeLabel.text
 
 
 def test_no_nodule_shows_no_type_until_the_reader_insists(desktop, panel):

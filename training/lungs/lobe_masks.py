@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from noduletype.analysis.lungs import Lungs, find_lungs
-from noduletype.analysis.masks import between, dilated
 from noduletype.base.geometry import apply
 from noduletype.errors import InputError
+from noduletype.imaging.masks import between, dilated
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_image
 from noduletype.location import Lobe

@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 
 from noduletype.case import Origin, Review
 from noduletype.case.nodule import Nodule
+from noduletype.finding import score_text
 from noduletype.location import Lobe
 from noduletype.nodule_type import TYPES, NoduleType
 
@@ -119,11 +120,15 @@ def _sizeText(review: Review) -> str:
     values = review.values
     axes = " × ".join(f"{values[name]:.1f}" for name in ("long_mm", "short_mm") if name in values)
     parts = [f"{axes} mm"] if axes else []
+    if review.larger_plane:
+        parts[0] += f" {_(review.larger_plane)}"
     if "volume_mm3" in values:
         parts.append(f"{values['volume_mm3']:.0f} mm³")
     lines = [" · ".join(parts)] if parts else []
+    if review.larger_plane and (size := review.size):
+        lines.append(_("Axial {axes} mm").format(axes=f"{size.long_mm:.1f} × {size.short_mm:.1f}"))
     if "solid_mm" in values:
-        wording = _("Solid part {mm} mm") if "solid_mm" in review.typed else _("Solid part {mm} mm (unvalidated)")
+        wording = _("Solid part {mm} mm") if "solid_mm" in review.typed else _("Solid part {mm} mm (check its line)")
         lines.append(wording.format(mm=f"{values['solid_mm']:.1f}"))
     return "\n".join(lines)
 
@@ -132,7 +137,7 @@ def _scoreText(review: Review) -> str:
     score = review.score
     if score.value is None:
         return _("No score. {reason}").format(reason=score.reason)
-    return _("{name}: {value} of 100").format(name=score.name, value=f"{score.value:.0f}")
+    return f"{score.name}: {score_text(score.value)}"
 
 
 def _cautions(nodule: Nodule) -> list[str]:

@@ -46,7 +46,10 @@ class ReviewArea(qt.QWidget):
         self.exports = Exports(self._current, lambda: self.advice.guideline)
         self.views = RotatedViews(lambda: self._current().scan)
         self.sizes = SizeEditor(
-            self._enter, lambda: self._current().showAxes(), self._editOutline, lambda: self._current().resetSize()
+            self._enter,
+            lambda name: self._current().showAxes(name),
+            self._editOutline,
+            lambda: self._current().resetSize(),
         )
         self.patientForm, self.noduleForm, self.earlierForm = (
             InputForm(_inputsOf(group), self._enter) for group in (Group.PATIENT, Group.NODULE, Group.EARLIER)

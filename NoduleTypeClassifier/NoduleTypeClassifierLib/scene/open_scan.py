@@ -31,7 +31,7 @@ from .outline_editing import OutlineEdit
 from .overlay import Overlay
 from .proposals import Proposals
 from .tracker import Tracker
-from .volumes import jumpTo, showLungWindow
+from .volumes import jumpTo, showLungWindow, turnViewTo
 
 _CLOSE_UP_MM = 40  # shown round a nodule
 
@@ -238,10 +238,14 @@ class OpenScan:
         """Treat the point as a nodule although the model found none."""
         self._change(lambda nodule: nodule.reviewed(insisted=True))
 
-    def showAxes(self) -> None:
-        if self.selected and (axis := next(filter(None, self.selected.axes.values()), None)):
+    def showAxes(self, name: str = "long_mm") -> None:
+        """Bring the line of one of `AXIS_NAMES` into view, or the first that is drawn if that one is not."""
+        axes = self.selected.axes if self.selected else {}
+        if axis := axes.get(name) or next(filter(None, axes.values()), None):
             self.showMarks(True)
             self.draw(anew=True)
+            together = [axis] if name == "solid_mm" else [axis, axes["short_mm"] or axis]
+            turnViewTo([end for line in together for end in line])
             jumpTo(as_point(np.mean(axis, 0)), _CLOSE_UP_MM + math.dist(*axis))
 
     def startOutlineEdit(self) -> None:

@@ -14,17 +14,18 @@ import slicer
 
 from noduletype.base.geometry import Point, swap_ras_lps
 from noduletype.case import Nodule, outlines
-from noduletype.case.nodule import AXIS_NAMES, Axis
+from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
-from noduletype.finding import Outline
+from noduletype.finding import Axis, Outline
 
 from .labelmaps import surfaceOf
 from .nodes import addDrawingNode, isInScene, removeNode
 from .outline_editing import OUTLINE_RGB
 
 CENTER = "center"
-_NODE_NAMES = {CENTER: "centre", "long_mm": "long axis", "short_mm": "short axis"}
+_NODE_NAMES = {CENTER: "centre", "long_mm": "long axis", "short_mm": "short axis", "solid_mm": "solid part"}
 _AXIS_RGB = (1.0, 0.82, 0.25)
+_COLORS_RGB = {CENTER: OUTLINE_RGB, "long_mm": _AXIS_RGB, "short_mm": _AXIS_RGB, "solid_mm": (1.0, 0.3, 0.6)}
 
 
 class Overlay:
@@ -107,7 +108,7 @@ class Overlay:
         node = addDrawingNode(className, f"Selected nodule {_NODE_NAMES[name]}")
         node.SetLocked(not isAxis)
         display = node.GetDisplayNode()
-        display.SetSelectedColor(_AXIS_RGB if isAxis else OUTLINE_RGB)
+        display.SetSelectedColor(_COLORS_RGB[name])
         display.SetPointLabelsVisibility(False)
         display.SetPropertiesLabelVisibility(False)
         display.SetGlyphType(display.Sphere3D if isAxis else display.Cross2D)

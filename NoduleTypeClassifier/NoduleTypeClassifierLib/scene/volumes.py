@@ -19,6 +19,7 @@ from noduletype.io.hounsfield import check_ct
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MIP_SLAB_MM = 10.0
 _LUNG_SHOWN_FROM_HU = -950
+_IN_PLANE_MM = 0.5
 
 
 def scanFromVolume(volumeNode: Any) -> Scan:
@@ -173,6 +174,22 @@ def jumpTo(pointLps: Point, fieldOfViewMm: float | None = None) -> None:
             sliceNode.JumpSliceByOffsetting(*swap_ras_lps(pointLps))
         else:
             sliceNode.JumpSliceByCentering(*swap_ras_lps(pointLps))
+
+
+def turnViewTo(pointsLps: list[Point]) -> None:
+    """Turn one slice view to the orthogonal plane that holds some points, unless a view on the screen can show them."""
+    pointsRas = np.array([swap_ras_lps(point) for point in pointsLps])
+
+    def isInPlane(normalRas: np.ndarray) -> bool:
+        return bool(np.ptp(pointsRas @ normalRas) < _IN_PLANE_MM)
+
+    shown = [node for node in slicer.util.getNodesByClass("vtkMRMLSliceNode") if node.IsMappedInLayout()]
+    if not shown or any(isInPlane(slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS())[:3, 2]) for node in shown):
+        return
+    for orientation, normalRas in zip(("Axial", "Coronal", "Sagittal"), np.eye(3)[::-1]):
+        if isInPlane(normalRas):
+            shown[0].SetOrientation(orientation)
+            return
 
 
 def _isInView(sliceNode: Any, pointLps: Point) -> bool:

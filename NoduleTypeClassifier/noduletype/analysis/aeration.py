@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from .masks import AXIAL_AXES, between, bounding_box, dilated, eroded, largest_piece
+from ..imaging.masks import AXIAL_AXES, between, bounding_box, dilated, eroded, largest_piece
 
 VOXEL_MM = 3.0
 VOXEL_ML = VOXEL_MM**3 / 1000

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..base.geometry import Point, apply, grid_to_lps
+from ..imaging.masks import AXIAL_AXES, between, bounding_box, closed, dilated, eroded, onward
 from ..imaging.scan import Scan
 from ..location import Side
 from .aeration import VOXEL_MM, AeratedLungs, find_aerated_lungs, parenchyma_per_slice
 from .coarse import coarse_hu
-from .masks import AXIAL_AXES, between, bounding_box, closed, dilated, eroded, onward
 from .region import Region
 
 _MIN_EXTENT_MM = (150.0, 120.0, 80.0)  # a smaller scan is a crop

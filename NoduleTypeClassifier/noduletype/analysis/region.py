@@ -10,7 +10,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ..base.geometry import Point
-from .masks import eroded
+from ..imaging.masks import eroded
 
 
 @dataclass(frozen=True, eq=False)

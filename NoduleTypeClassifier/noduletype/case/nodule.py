@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from ..base.geometry import Point, apply, as_point
-from ..finding import Finding, Outline, Size
+from ..finding import Axis, Finding, Outline, Size
+from ..imaging.axes import stretched
 from ..imaging.scan import Scan
 from . import outlines
 from .facts import ValueSource
 from .place import Place, is_same_point
 from .review import Review
 
-Axis = tuple[Point, Point]
-AXIS_NAMES = ("long_mm", "short_mm")
-SIZE_NAMES = (*AXIS_NAMES, "solid_mm", "volume_mm3")
+AXIS_NAMES = ("long_mm", "short_mm", "solid_mm")  # the lengths that are drawn as lines
+SIZE_NAMES = (*AXIS_NAMES, "volume_mm3")
 _LEAST_RADIUS_MM = 3.0  # within which a point is on the same nodule, however small that is
 
 
@@ -102,15 +102,17 @@ class Nodule:
     @property
     def axes(self) -> dict[str, Axis | None]:
         """The lines to draw, by the name of their length. A typed length stretches its line about the middle."""
-        size = self.review.size if self.review.is_nodule else None
-        measured = (size.long_axis_lps, size.short_axis_lps) if size else (None, None)
-        axes = {}
-        for name, axis, direction in zip(AXIS_NAMES, measured, np.eye(3)):
-            axes[name] = self.reader_axes.get(name, axis)
-            if name in self.review.typed:
-                ends = np.array(axes[name] or (self.center_lps - direction, self.center_lps + direction))
-                half = (ends[1] - ends[0]) / (math.dist(*ends) or 1) * self.review.typed[name] / 2
-                axes[name] = (as_point(ends.mean(0) - half), as_point(ends.mean(0) + half))
+        review = self.review
+        axes: dict[str, Axis | None] = dict.fromkeys(AXIS_NAMES)
+        if review.is_nodule and (size := review.size):
+            axes.update(long_mm=size.guideline_axes.long_axis_lps, short_mm=size.guideline_axes.short_axis_lps)
+            if size.solid_axis_lps and "solid_mm" in review.values:
+                axes["solid_mm"] = stretched(size.solid_axis_lps, review.values["solid_mm"])
+        axes.update(self.reader_axes)
+        for name, direction in zip(AXIS_NAMES, np.eye(3)[[0, 1, 0]]):
+            if name in review.typed:
+                line = axes[name] or (as_point(self.center_lps - direction), as_point(self.center_lps + direction))
+                axes[name] = stretched(line, review.typed[name]) if review.typed[name] else None
         return axes
 
     def covers(self, point_lps: Point) -> bool:
@@ -183,6 +185,11 @@ class Nodule:
         if outline and size:
             outline = Outline(outline.mask_kji, move @ outline.ijk_to_lps)
             size = replace(size, long_axis_lps=carried(size.long_axis_lps), short_axis_lps=carried(size.short_axis_lps))
+            if size.solid_axis_lps:
+                size = replace(size, solid_axis_lps=carried(size.solid_axis_lps))
+            if plane := size.larger_plane:
+                long_axis, short_axis = carried(plane.long_axis_lps), carried(plane.short_axis_lps)
+                size = replace(size, larger_plane=replace(plane, long_axis_lps=long_axis, short_axis_lps=short_axis))
         axes = {name: carried(axis) for name, axis in self.reader_axes.items()}
         nodule = self.with_finding(None).reviewed(outline_size=size)
         return replace(nodule, place=place, reader_outline=outline, reader_axes=axes)

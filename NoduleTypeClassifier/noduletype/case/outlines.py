@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..base.geometry import grid_to_lps
-from ..finding import Outline, Size
-from ..imaging.measure import OUTLINE_VOXEL_MM, measure
+from ..finding import AXIAL, Outline, PlaneAxes, Size
+from ..imaging.axes import stretched
+from ..imaging.measure import OUTLINE_VOXEL_MM, axes_by_plane, larger_plane, measure
 from ..imaging.scan import Scan
 
 EMPTY = Outline(np.zeros((0, 0, 0), bool), np.eye(4))
@@ -39,15 +40,56 @@ def is_same(first: Outline, second: Outline) -> bool:
 def measure_edit(scan: Scan, edited: Outline, model_outline: Outline, model_size: Size | None) -> Size | None:
     """Measure an outline that the reader has edited. Returns None if it is empty.
 
-    The model's axes span a faint rim that its outline lacks. They are kept unless the edit shortens or outgrows them.
+    The model's axes span a faint rim that its outline lacks. Each keeps its length unless the edit shortens or
+    outgrows it.
     """
-    size, unedited = measure(scan, edited), measure(scan, model_outline)
-    if not (size and unedited and model_size):
+    size = measure(scan, edited)
+    if not (size and model_size and model_outline.mask_kji.any()):
         return size
-    for name in ("long_mm", "short_mm"):
-        if not getattr(unedited, name) - OUTLINE_VOXEL_MM / 2 <= getattr(size, name) <= getattr(model_size, name):
-            return size
-    return replace(model_size, volume_mm3=size.volume_mm3, mean_hu=size.mean_hu, solid_mm=size.solid_mm)
+    planes, unedited = axes_by_plane(edited), axes_by_plane(model_outline)
+    for model_axes in {model_size.axial_axes, model_size.guideline_axes}:
+        plane = model_axes.plane
+        planes[plane] = _with_rim(planes[plane], unedited[plane], model_axes)
+    axial = planes.pop(AXIAL)
+    return replace(
+        size,
+        long_mm=axial.long_mm,
+        short_mm=axial.short_mm,
+        long_axis_lps=axial.long_axis_lps,
+        short_axis_lps=axial.short_axis_lps,
+        larger_plane=larger_plane(axial, planes.values(), scan.slice_mm),
+    )
+
+
+def _with_rim(edited: PlaneAxes, unedited: PlaneAxes, model: PlaneAxes) -> PlaneAxes:
+    """Give each axis of an edited outline the length that the model measured, if the edit left that axis alone."""
+
+    def is_long_axis(length_mm: float) -> bool:
+        return unedited.long_mm - OUTLINE_VOXEL_MM / 2 <= length_mm <= model.long_mm
+
+    def is_short_axis(length_mm: float) -> bool:
+        return unedited.short_mm - OUTLINE_VOXEL_MM / 2 <= length_mm <= max(model.short_mm, unedited.short_mm)
+
+    if is_long_axis(edited.long_mm) and is_short_axis(edited.short_mm):
+        return model
+    # An edit can make the short axis the longer of the two.
+    direction = np.subtract(*edited.long_axis_lps)
+    along_long = abs(direction @ np.subtract(*unedited.long_axis_lps)) / unedited.long_mm
+    along_short = abs(direction @ np.subtract(*unedited.short_axis_lps)) / unedited.short_mm
+    have_traded_places = along_short > along_long
+
+    long_mm, short_mm = edited.long_mm, edited.short_mm
+    if is_long_axis(long_mm):
+        long_mm = model.long_mm
+    elif have_traded_places and is_short_axis(long_mm):
+        long_mm = model.short_mm
+    if is_short_axis(short_mm):
+        short_mm = model.short_mm
+    elif have_traded_places and is_long_axis(short_mm):
+        short_mm = model.long_mm
+    long_mm = max(long_mm, short_mm)
+    lines = stretched(edited.long_axis_lps, long_mm), stretched(edited.short_axis_lps, short_mm)
+    return PlaneAxes(edited.plane, long_mm, short_mm, *lines)
 
 
 def to_json(outline: Outline) -> dict[str, Any]:

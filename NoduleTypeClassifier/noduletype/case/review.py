@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..errors import require_known_version
-from ..finding import Finding, Score, Size
+from ..finding import Finding, PlaneAxes, Score, Size
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
 from ..guidelines.sizes import possible_volumes_mm3
 from ..location import Location, Side
@@ -43,6 +43,8 @@ class Review:
         """
         values = {name: value for name, value in parse_values(row).items() if INPUTS[name].group is not Group.PATIENT}
         Facts.of(values, confirmed=True)  # unlike two lines in a view, a table's axes never trade places
+        if finding and finding.size and values.keys() & {"long_mm", "short_mm"}:  # in a table these are axial
+            finding = replace(finding, size=replace(finding.size, larger_plane=None))
         return cls(finding, chosen_type=values.pop("type", None), typed=values)
 
     @property
@@ -98,11 +100,13 @@ class Review:
         """Whether the reader's axes are so far from the outline's that its volume no longer counts."""
         if self.size is None:
             return False
-        for name in ("long_mm", "short_mm"):
-            typed_mm, measured_mm = self.typed.get(name), round(getattr(self.size, name), 1)
-            if typed_mm and round(abs(typed_mm - measured_mm), 6) > max(CORRECTION_MM, CORRECTION_SHARE * measured_mm):
-                return True
-        return False
+        return self._contradicts(self.size.axial_axes) and self._contradicts(self.size.guideline_axes)
+
+    @property
+    def larger_plane(self) -> str | None:
+        """The plane of the axes in `values`, if it is coronal or sagittal and the reader's lengths still fit it."""
+        axes = self.size.larger_plane if self.size else None
+        return axes.plane if axes and not self._contradicts(axes) else None
 
     @property
     def values(self) -> dict[str, Any]:
@@ -120,7 +124,12 @@ class Review:
     def score(self) -> Score:
         if self.finding is None:
             return Score(None, reason="The score needs the model.")
-        long_mm = self.size.long_mm if self.size and not self.has_own_axes else self.values.get("long_mm")
+        long_mm = self.values.get("long_mm")
+        if size := self.size:
+            # The score was fitted on the axial long axis, which a correction in another plane does not change.
+            is_from_other_plane = self.larger_plane or (size.larger_plane and "long_mm" not in self.typed)
+            if is_from_other_plane or not self.has_own_axes:
+                long_mm = size.long_mm
         return self.finding.score(self.type, long_mm)
 
     def assess(self, patient: Mapping[str, object]) -> Assessment:
@@ -138,13 +147,11 @@ class Review:
         if self.size and facts.nodule.long_mm:
             facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
         assessment = assess(facts)
-        if facts.nodule.is_measured or not self.size_withheld:
-            return assessment
-        explained = {
-            key: advice.with_caveat(self.size_withheld) if advice.applies else advice
-            for key, advice in assessment.advice.items()
-        }
-        return replace(assessment, advice=explained)
+        if self.size_withheld and not facts.nodule.is_measured:
+            return _with_caveat(assessment, self.size_withheld)
+        if self.larger_plane and self.typed.keys() & {"earlier_long_mm", "baseline_long_mm"}:
+            return _with_caveat(assessment, f"Today's axes are {self.larger_plane}, so the earlier ones must be too.")
+        return assessment
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -169,18 +176,31 @@ class Review:
             name=stored["name"],
         )
 
+    def _contradicts(self, axes: PlaneAxes) -> bool:
+        for name in ("long_mm", "short_mm"):
+            typed_mm, measured_mm = self.typed.get(name), round(getattr(axes, name), 1)
+            if typed_mm and round(abs(typed_mm - measured_mm), 6) > max(CORRECTION_MM, CORRECTION_SHARE * measured_mm):
+                return True
+        return False
+
     def _measured(self) -> dict[str, float]:
         """Return the outline's sizes to the precision that is shown, so that a reader can check the advice."""
         if self.size is None:
             return {}
-        names = ["long_mm", "short_mm"]
+        axes = self.size.guideline_axes
+        measured = {"long_mm": axes.long_mm, "short_mm": axes.short_mm}
         if self.type is NoduleType.PART_SOLID:
-            names.append("solid_mm")
+            measured["solid_mm"] = self.size.solid_mm
         if not self.axes_contradict_outline:
-            names.append("volume_mm3")
-        sizes = {name: round(getattr(self.size, name), 1) for name in names}
+            measured["volume_mm3"] = self.size.volume_mm3
+        sizes = {name: round(value, 1) for name, value in measured.items()}
         # A solid part that the threshold did not find is unknown, not absent.
         return {name: value for name, value in sizes.items() if value > 0}
+
+
+def _with_caveat(assessment: Assessment, caveat: str) -> Assessment:
+    advice = {key: each.with_caveat(caveat) if each.applies else each for key, each in assessment.advice.items()}
+    return replace(assessment, advice=advice)
 
 
 def _fit_measured_to_typed(values: dict[str, Any], typed: Mapping[str, Any]) -> None:

@@ -28,6 +28,8 @@ def printable(name: str) -> str:
 
 def row_text(noun: str, row: dict[str, Any]) -> str:
     """Write a row with its `details` as a paragraph. `noun` says what the row's id names, such as "Point"."""
+    from ..finding import AXIAL, score_text  # brings numpy, which `--help` does without
+
     point = "({:.1f}, {:.1f}, {:.1f})".format(*row["point_lps"])
     lines = [f"{noun} {printable(row['id'])} at LPS {point}: {row['type'] or row['status']}"]
     if "detection" in row:
@@ -43,8 +45,11 @@ def row_text(noun: str, row: dict[str, Any]) -> str:
     if row["long_mm"] is not None:
         solid = "" if row["solid_mm"] is None else f", solid part {row['solid_mm']} mm"
         lines.append(f"Size: {row['long_mm']} x {row['short_mm']} mm, {row['volume_mm3']:.0f} mm3{solid}")
+        if row["guideline_plane"] != AXIAL:
+            axes = f"{row['guideline_long_mm']} x {row['guideline_short_mm']} mm"
+            lines.append(f"Largest in the {row['guideline_plane']} plane, where the guidelines measure: {axes}")
     if row["malignancy_score"] is not None:
-        lines.append(f"{row['malignancy_score_name']}: {row['malignancy_score']:.0f} of 100")
+        lines.append(f"{row['malignancy_score_name']}: {score_text(row['malignancy_score'])}")
     elif row["type"]:
         lines.append(f"No score. {row['no_score_reason']}")
     return "\n  ".join(lines)

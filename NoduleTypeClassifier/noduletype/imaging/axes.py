@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..base.geometry import as_point
+from ..finding import Axis
+
 
 def axes_along(first: np.ndarray, last: np.ndarray, points: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the two ends of the long axis and of the short axis, for points of shape (n, 2).
@@ -19,6 +22,13 @@ def axes_along(first: np.ndarray, last: np.ndarray, points: np.ndarray, margin: 
     long_axis = [first - along * margin, last + along * margin]
     short_axis = [middle + across * (sideways.min() - margin), middle + across * (sideways.max() + margin)]
     return np.array(long_axis), np.array(short_axis)
+
+
+def stretched(axis: Axis, length_mm: float) -> Axis:
+    """Give a line another length, about its middle."""
+    ends = np.array(axis)
+    half = (ends[1] - ends[0]) / (axis_length(ends) or 1) * length_mm / 2
+    return as_point(ends.mean(0) - half), as_point(ends.mean(0) + half)
 
 
 def axis_length(ends: np.ndarray) -> float:

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import ndimage
 
-from ..base.geometry import Point, apply, as_point, corners, grid_to_lps
-from ..finding import Outline, Size
+from ..base.geometry import PLANE_NAMES, apply, as_point, corners, grid_to_lps
+from ..finding import AXIAL, Axis, Outline, PlaneAxes, Size
 from .axes import axes_along, axis_length
+from .masks import eroded
 from .reslice import reslice
 from .scan import Scan
+from .solid_part import solid_part
 
 OUTLINE_VOXEL_MM = 0.5
-SOLID_PART_HU = -300.0
+_RIM_MM = 2.0  # of an outline, in which thin slices mix the nodule with lung
+_PLANE_TOLERANCE_MM = 0.5  # by which a ball's mean diameter differs between planes without any blur
+_BLUR_PER_SLICE = 0.6  # the most that blur adds to a ball's mean diameter, as a share of the slice thickness
 _ANGLES_RAD = np.radians(np.arange(0, 180, 3))
 _DIRECTIONS = np.stack([np.cos(_ANGLES_RAD), np.sin(_ANGLES_RAD)])
+# For each plane, the order of the array's axes that makes its slices the first index.
+_SLICES_FIRST = dict(zip(PLANE_NAMES, ((0, 1, 2), (1, 0, 2), (2, 0, 1))))
 
 
 def measure(scan: Scan, outline: Outline) -> Size | None:
@@ -26,20 +34,59 @@ def measure(scan: Scan, outline: Outline) -> Size | None:
         return None
     fine = _on_fine_grid(outline.mask_kji, outline.ijk_to_lps)
     extent = fine if outline.extent_kji is None else _on_fine_grid(outline.extent_kji, outline.ijk_to_lps)
+    axial, *others = (_plane_axes(extent, plane) for plane in PLANE_NAMES)
     mask = fine.mask_kji
-    long_ijk, short_ijk = _axes_ijk(extent.mask_kji)
     hu = scan.resample(fine.ijk_to_lps, mask.shape)
-    solid_part = _largest_piece(mask & (hu > SOLID_PART_HU))
-    long_mm = _length_mm(long_ijk)
+    solid = solid_part(mask, hu)
+    solid_axes = _plane_axes(Outline(solid, fine.ijk_to_lps), AXIAL) if solid.any() else None
     return Size(
-        long_mm=long_mm,
-        short_mm=min(long_mm, _length_mm(short_ijk)),
-        volume_mm3=int(mask.sum()) * OUTLINE_VOXEL_MM**3,
+        long_mm=axial.long_mm,
+        short_mm=axial.short_mm,
+        volume_mm3=np.count_nonzero(mask) * OUTLINE_VOXEL_MM**3,
         mean_hu=float(hu[mask].mean()),
-        solid_mm=min(long_mm, _length_mm(_axes_ijk(solid_part)[0])) if solid_part.any() else 0.0,
-        long_axis_lps=_line(extent, long_ijk),
-        short_axis_lps=_line(extent, short_ijk),
+        solid_mm=min(axial.long_mm, solid_axes.long_mm) if solid_axes else 0.0,
+        long_axis_lps=axial.long_axis_lps,
+        short_axis_lps=axial.short_axis_lps,
+        core_hu=float(np.median(hu[_core(mask, scan.slice_mm)])),
+        solid_axis_lps=solid_axes.long_axis_lps if solid_axes else None,
+        larger_plane=larger_plane(axial, others, scan.slice_mm),
     )
+
+
+def axes_by_plane(outline: Outline) -> dict[str, PlaneAxes]:
+    """Measure the mask of an outline that is not empty in each of the three planes."""
+    fine = _on_fine_grid(outline.mask_kji, outline.ijk_to_lps)
+    return {plane: _plane_axes(fine, plane) for plane in PLANE_NAMES}
+
+
+def larger_plane(axial: PlaneAxes, others: Iterable[PlaneAxes], slice_mm: float) -> PlaneAxes | None:
+    """Choose the plane with the largest mean diameter, or None if none beats the axial one by more than blur explains.
+
+    Slices lengthen a nodule along the body by up to about their thickness, and its mean diameter by half of that.
+    A plane with a shorter long axis is never chosen, because some rules go by the long axis alone.
+    """
+    least_mean_mm = axial.mean_mm + _PLANE_TOLERANCE_MM + _BLUR_PER_SLICE * slice_mm
+    least_long_mm = axial.long_mm - OUTLINE_VOXEL_MM
+    larger = [axes for axes in others if axes.mean_mm > least_mean_mm and axes.long_mm >= least_long_mm]
+    return max(larger, key=lambda axes: axes.mean_mm, default=None)
+
+
+def _core(mask_kji: np.ndarray, slice_mm: float) -> np.ndarray:
+    """Peel off an outline's partial-volume rim. Of a small nodule the innermost voxels remain."""
+    for _ in range(round(max(_RIM_MM, slice_mm) / OUTLINE_VOXEL_MM)):
+        inner = eroded(mask_kji)
+        if not inner.any():
+            break
+        mask_kji = inner
+    return mask_kji
+
+
+def _plane_axes(fine: Outline, plane: str) -> PlaneAxes:
+    order = _SLICES_FIRST[plane]
+    ends = _axes_ijk(np.ascontiguousarray(fine.mask_kji.transpose(order)))
+    long_ijk, short_ijk = (each[:, ::-1][:, np.argsort(order)][:, ::-1] for each in ends)
+    long_mm = _length_mm(long_ijk)
+    return PlaneAxes(plane, long_mm, min(long_mm, _length_mm(short_ijk)), _line(fine, long_ijk), _line(fine, short_ijk))
 
 
 def _on_fine_grid(mask_kji: np.ndarray, ijk_to_lps: np.ndarray) -> Outline:
@@ -80,15 +127,10 @@ def _axes_ijk(mask_kji: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.insert(long_ij, 2, slices[best], 1), np.insert(short_ij, 2, slices[best], 1)
 
 
-def _largest_piece(mask: np.ndarray) -> np.ndarray:
-    labels, count = ndimage.label(mask)
-    return labels == 1 + np.bincount(labels[mask])[1:].argmax() if count > 1 else mask
-
-
 def _length_mm(ends_ijk: np.ndarray) -> float:
     return axis_length(ends_ijk) * OUTLINE_VOXEL_MM
 
 
-def _line(outline: Outline, ends_ijk: np.ndarray) -> tuple[Point, Point]:
+def _line(outline: Outline, ends_ijk: np.ndarray) -> Axis:
     start, end = apply(outline.ijk_to_lps, ends_ijk)
     return as_point(start), as_point(end)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..base.geometry import PLANE_NAMES, Point, grid_to_lps
+from ..base.geometry import PLANE_NAMES, Point, plane_axes
 from ..nodule_type import NoduleType
 
 if TYPE_CHECKING:
-    from ..finding import Size
+    from ..finding import PlaneAxes
     from .scan import Scan
 
 
@@ -74,20 +74,25 @@ def mosaic(
 def key_image(
     scan: Scan,
     center_lps: Point,
-    size: Size | None = None,
+    axes: PlaneAxes | None = None,
     *,
     field_mm: float = 60.0,
     pixels: int = 320,
     window: Window = LUNG_WINDOW,
 ) -> Image.Image:
-    """Draw the axial slice around a nodule, with a scale bar. With `size`, draw the measured slice and its axes."""
+    """Draw the axial slice around a nodule, with a scale bar. With `axes`, draw them in their own slice."""
     pixel_mm = field_mm / pixels
-    z = size.long_axis_lps[0][2] if size else center_lps[2]
-    corner_lps = np.array([*(np.array(center_lps[:2]) - (field_mm - pixel_mm) / 2), z])
-    picture = tile(scan.resample(grid_to_lps(corner_lps, pixel_mm), (1, pixels, pixels))[0], pixels, window)
+    right, down = plane_axes(np.eye(3)[None])[0, PLANE_NAMES.index(axes.plane) if axes else 0]
+    normal = np.cross(right, down)
+    corner_lps = center_lps - (right + down) * (field_mm - pixel_mm) / 2
+    if axes:
+        corner_lps += normal * (normal @ (axes.long_axis_lps[0] - corner_lps))
+    ijk_to_lps = np.eye(4)
+    ijk_to_lps[:3] = np.column_stack([right * pixel_mm, down * pixel_mm, normal * pixel_mm, corner_lps])
+    picture = tile(scan.resample(ijk_to_lps, (1, pixels, pixels))[0], pixels, window)
     draw = ImageDraw.Draw(picture)
-    for axis_lps in (size.long_axis_lps, size.short_axis_lps) if size else ():
-        ends = (np.array(axis_lps) - corner_lps)[:, :2] / pixel_mm
+    for axis_lps in (axes.long_axis_lps, axes.short_axis_lps) if axes else ():
+        ends = (np.array(axis_lps) - corner_lps) @ np.column_stack([right, down]) / pixel_mm
         draw.line(np.rint(ends).ravel().tolist(), _MARK_COLOR, 1 + pixels // 400)
     bar = (8, pixels - 8, 8 + round(_SCALE_BAR_MM / pixel_mm), pixels - 8)
     draw.line(bar, "black", 4)

@@ -85,7 +85,8 @@ def _card(scan: Scan, number: int, nodule: PhantomNodule, finding: Finding) -> I
     _text(card, (_PAD, 56), f"drawn as {nodule.type}, {nodule.diameter_mm:g} mm{remark}", 14, _MUTED)
 
     top = 68
-    card.paste(key_image(scan, finding.center_lps, finding.size, field_mm=44, pixels=_KEY_PIXELS), (_PAD, top))
+    axes = finding.size.axial_axes if finding.size else None
+    card.paste(key_image(scan, finding.center_lps, axes, field_mm=44, pixels=_KEY_PIXELS), (_PAD, top))
     upright = views_of(scan, finding)[0]
     for plane, view in enumerate(upright[len(upright) // 2]):
         card.paste(tile(view, _VIEW_PIXELS), (right - _VIEW_PIXELS, top + plane * (_VIEW_PIXELS + 4)))

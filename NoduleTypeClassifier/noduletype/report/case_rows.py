@@ -14,7 +14,10 @@ from ..io.tables import write_csv
 from .result_rows import RESULT_COLUMNS, Status, error_row, result_row
 from .summary import is_error
 
-_READER_COLUMNS = ("reader_type", *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score", "lobe")))
+_READER_COLUMNS = (
+    "reader_type",
+    *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score", "lobe", "plane")),
+)
 _POSITION_COLUMNS = tuple(f"{what}{axis}_lps" for what in ("", "center_") for axis in "xyz")
 COLUMNS = (*RESULT_COLUMNS, *_READER_COLUMNS, *ROW_COLUMNS, *_POSITION_COLUMNS)
 
@@ -39,6 +42,7 @@ def nodule_cells(record: ScanRecord, nodule: Nodule) -> list[Any]:
             row[f"final_{name}"] = None if numbers.get(name) is None else round(numbers[name], 1)
         if review.score.value is not None:
             row["malignancy_score_name"] = review.score.name
+        row["final_plane"] = review.larger_plane
         row["final_lobe"] = review.values["lobe"].value if "lobe" in review.values else None
         row["message"] = f"{review.lobe_query} {row['message']}".strip()
     assessment = record.assessment(nodule)

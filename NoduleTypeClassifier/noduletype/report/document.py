@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..base.page import Html, bullets, figure, join, page, pairs, section, table, tag
 from ..case.review import Review
-from ..finding import Finding
+from ..finding import AXIAL, Finding, score_text
 from ..guidelines import GUIDELINES, Advice, brock
 from .summary import ReportedNodule, ScanSummary
 
@@ -78,7 +78,7 @@ def _nodule(entry: ReportedNodule, scan: Scan | None) -> Html:
     review, risk, score = entry.review, entry.assessment.brock, entry.review.score
     measures = [
         (brock.TITLE, join(risk.text, _small(risk.details))),
-        (score.name, score.reason if score.value is None else f"{score.value:.0f} of 100"),
+        (score.name, score.reason if score.value is None else score_text(score.value)),
     ]
     if review.finding:
         measures.append(("Position (LPS)", "{:.1f}, {:.1f}, {:.1f} mm".format(*review.finding.center_lps)))
@@ -119,7 +119,8 @@ def _pictures(review: Review, finding: Finding, scan: Scan) -> list[Html]:
     from ..imaging import pictures  # Pillow and VTK, which the text report and the guidelines do without
     from ..imaging.views import views_of
 
-    axes = None if review.has_own_axes else review.size
+    axes = review.size.guideline_axes if review.size and not review.has_own_axes else None
+    plane = axes.plane if axes else AXIAL
     field_mm = max(60.0, 1.5 * review.values.get("long_mm", 0))
     lung = pictures.key_image(scan, finding.center_lps, axes, field_mm=field_mm, pixels=_PIXELS)
     soft = pictures.key_image(
@@ -127,7 +128,10 @@ def _pictures(review: Review, finding: Finding, scan: Scan) -> list[Html]:
     )
     views = pictures.mosaic(views_of(scan, finding)[0], finding.view_spec.scales_mm, pixels=_PIXELS // 3)
     return [
-        figure(pictures.data_uri(lung), "Axial, lung window" + (", with the measured axes." if axes else ".")),
+        figure(
+            pictures.data_uri(lung),
+            f"{plane.capitalize()}, lung window" + (", with the measured axes." if axes else "."),
+        ),
         figure(pictures.data_uri(soft), "Axial, mediastinal window."),
         figure(pictures.data_uri(views), "The views that the model saw."),
     ]

@@ -17,6 +17,7 @@ RESULT_COLUMNS = (
     *(kind.column for kind in TYPES),
     *("long_mm", "short_mm", "solid_mm", "volume_mm3", "malignancy_score", "malignancy_score_name", "weights"),
     *("lung_side", "found_lobe", "lobe_candidates", "series_number", "image_number"),
+    *("guideline_plane", "guideline_long_mm", "guideline_short_mm"),
 )
 MARK_COLUMNS = (*AXES, "detection", "detector")  # what a search adds to a row
 SEARCH_CAN_MISS = "The search can miss nodules, so the scan must still be read."
@@ -71,6 +72,9 @@ def _finding_row(name: str, finding: Finding, why_typed: str) -> dict[str, Cell]
     row["type"] = kind.value
     if size := finding.size:
         row.update(long_mm=round(size.long_mm, 1), short_mm=round(size.short_mm, 1))
+        axes = size.guideline_axes
+        row["guideline_plane"] = axes.plane
+        row.update(guideline_long_mm=round(axes.long_mm, 1), guideline_short_mm=round(axes.short_mm, 1))
         row["volume_mm3"] = round(size.volume_mm3, 1)
         row["solid_mm"] = round(size.solid_mm, 1) if kind is NoduleType.PART_SOLID else None
     score = finding.score(kind)

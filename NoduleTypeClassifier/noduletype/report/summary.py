@@ -66,10 +66,12 @@ class ReportedNodule:
             parts.append(f"{nodule.long_mm:.1f} × {nodule.short_mm:.1f} mm (mean {mean_mm} mm)")
         elif nodule.long_mm:
             parts.append(f"{nodule.long_mm:.1f} mm")
+        if plane := self.review.larger_plane:
+            parts[-1] += f" in the {plane} plane"
         if nodule.volume_mm3:
             parts.append(f"{nodule.volume_mm3:.0f} mm³")
         if nodule.solid_mm is not None:
-            basis = "" if self.review.typed.get("solid_mm") is not None else " (by HU threshold, unvalidated)"
+            basis = "" if self.review.typed.get("solid_mm") is not None else " (by HU threshold, not confirmed)"
             parts.append(f"solid part {nodule.solid_mm:.1f} mm{basis}")
         return ", ".join(parts) or "not measured"
 

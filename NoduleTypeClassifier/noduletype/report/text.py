@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ..case.review import Review
+from ..finding import score_text
 from ..guidelines import Risk, brock, labels
 from .summary import ReportedNodule, ScanSummary
 
@@ -38,7 +39,7 @@ def _paragraph(entry: ReportedNodule, preferred: str | None) -> str:
     if risk.high is not None:
         sentences.append(_brock_sentence(risk))
     if score.value is not None:
-        sentences.append(f"{score.name}: {score.value:.0f} of 100.")
+        sentences.append(f"{score.name}: {score_text(score.value)}.")
     sentences.extend(entry.cautions)
     return f"{entry.name}: {' '.join(sentence for sentence in sentences if sentence)}"
 

@@ -40,7 +40,7 @@ def test_a_key_image_hangs_with_the_patients_left_on_the_right_and_the_front_on_
 
 def test_a_key_image_shows_the_measured_slice_and_its_axes():
     size = Size(5, 5, 75, 500, 0, ((7.5, -10, 5), (12.5, -10, 5)), ((10, -12.5, 5), (10, -7.5, 5)))
-    picture = np.asarray(pictures.key_image(scan_with_block(), (0, 0, -5), size, pixels=120)).astype(int)
+    picture = np.asarray(pictures.key_image(scan_with_block(), (0, 0, -5), size.axial_axes, pixels=120)).astype(int)
     coloured = np.argwhere(picture[..., 0] != picture[..., 2])
     assert np.allclose(coloured.mean(0), (39.5, 79.5), atol=1)
     assert picture[37, 77].tolist() == [255, 255, 255]

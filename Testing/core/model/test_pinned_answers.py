@@ -2,6 +2,7 @@
 
 A failure here means that users' answers have changed. Only new bundled weights are a reason to replace the bundled
 weights' entries. The entries of the frozen weights files are never replaced.
+One `solid_mm`, of the real nodule 0785-4, is newer: it is without the vessels that release 0.2.0 counted.
 """
 
 import json

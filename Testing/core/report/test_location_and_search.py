@@ -77,7 +77,7 @@ def test_unreviewed_marks_are_on_the_line_of_the_advice():
 
 def test_a_row_has_the_place_and_says_why_a_point_is_outside():
     row = result_row("a", finding(location=NOT_UPPER, is_nodule=False, series_number=3, image_number=7))
-    assert list(row.values())[-5:] == ["right", None, "right-middle or right-lower", 3, 7]
+    assert list(row.values())[-8:-3] == ["right", None, "right-middle or right-lower", 3, 7]
     outside = finding(is_nodule=False, outside_lungs="The point is outside the body.")
     assert result_row("a", outside)["message"] == "No nodule was found here. The point is outside the body."
     assert "outside the body" in result_row("a", outside, insist=True)["message"]
