@@ -26,6 +26,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/module_panel.py
   NoduleTypeClassifierLib/scene/__init__.py
   NoduleTypeClassifierLib/scene/analysis.py
+  NoduleTypeClassifierLib/scene/history.py
   NoduleTypeClassifierLib/scene/job.py
   NoduleTypeClassifierLib/scene/labelmaps.py
   NoduleTypeClassifierLib/scene/lobes.py

@@ -57,6 +57,7 @@ class Desktop(User):
         self._window.resize(*WINDOW_SIZE)
         self._window._panel.setMinimumWidth(PANEL_WIDTH)  # the last test's module may have widened it
         self._window.resizeDocks([self._window._dock], [PANEL_WIDTH], Qt.Orientation.Horizontal)
+        self._app._layouts.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         self._window.show()
         self._window.activateWindow()
         self.set_theme("light")

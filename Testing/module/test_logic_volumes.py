@@ -12,11 +12,15 @@ from vtk.util.numpy_support import numpy_to_vtk
 from module.panel_support import LARGE, MEDIUM, ScriptedAnalyzer, add_balls, balls, use
 from noduletype.base.geometry import apply, grid_to_lps, rotation_about
 from noduletype.errors import InputError
+from noduletype.finding import Outline
+from noduletype.imaging.gaps import SliceGap
 from noduletype.imaging.scan import Scan
 from noduletype.io.hounsfield import check_ct
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import NoduleType
+from NoduleTypeClassifierLib.scene.labelmaps import labelmapOf
 from NoduleTypeClassifierLib.scene.logic import NoduleLogic
+from NoduleTypeClassifierLib.scene.outline_editing import SEGMENT_ID
 from NoduleTypeClassifierLib.scene.volumes import SWAP_RAS_LPS, scanFromVolume, volumeFromScan
 
 
@@ -102,22 +106,29 @@ def test_sizes_are_measured_through_a_non_linear_transform(logic):
     assert hardened.chosen_type is NoduleType.CALCIFIED
 
 
-def test_moving_the_volume_under_a_point_leaves_no_stale_answer_and_loses_no_work(logic):
+def test_nodules_follow_the_volumes_transform_whether_or_not_their_list_is_put_under_it(logic):
     volume = add_balls()
     logic.setVolume(volume)
     logic.addNodule(MEDIUM)
     logic.current.chooseType(NoduleType.CALCIFIED)
     logic.current.setValue("long_mm", "10")
-    shift = grid_to_lps((-20, 0, 0), 1.0)
-    transform = put_under(shift, volume)
-    logic.update()
-    assert not logic.current.selected.review.is_nodule
+    transform = put_under(rigid_lps(), volume)
+    for _ in range(2):
+        logic.update()
+        nodule = logic.current.selected
+        assert nodule.center_lps == pytest.approx(apply(rigid_lps(), MEDIUM), abs=0.3)
+        assert (nodule.review.chosen_type, nodule.review.values["long_mm"]) == (NoduleType.CALCIFIED, 10)
+        logic.current.stored.pointsNode.SetAndObserveTransformNodeID(transform.GetID())
 
-    logic.current.stored.pointsNode.SetAndObserveTransformNodeID(transform.GetID())
+
+def test_a_report_gives_no_advice_where_a_reviewed_nodule_has_vanished_from_the_voxels(logic):
+    volume = add_balls()
+    logic.setVolume(volume)
+    logic.addNodule(MEDIUM)
+    logic.current.confirm()
+    slicer.util.updateVolumeFromArray(volume, balls().hu_kji[:, ::-1].copy())
     logic.update()
-    nodule = logic.current.selected
-    assert nodule.center_lps == pytest.approx(apply(shift, MEDIUM), abs=0.3)
-    assert (nodule.review.chosen_type, nodule.review.values["long_mm"]) == (NoduleType.CALCIFIED, 10)
+    assert "No advice: 1 point could not be analysed.\nError in N1: The CT has changed" in logic.current.reportText()
 
 
 @pytest.mark.parametrize(
@@ -248,3 +259,20 @@ def test_a_hardened_rotation_of_a_regular_series_is_not_refused(logic, headless,
     volume.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(rigid_lps()))
     logic.setVolume(volume)
     assert logic.current
+
+
+def test_an_outline_that_the_reader_draws_into_a_gap_is_not_measured(logic):
+    logic.setVolume(add_balls())
+    current = logic.current
+    current.record.gaps = (SliceGap((0, 0, 12), (0, 0, 16), (0, 0, 1)),)
+    current.tracker.forgetScan()
+    assert logic.addNodule(LARGE).review.size
+    current.startOutlineEdit()
+    column = Outline(np.ones((30, 4, 4), bool), grid_to_lps(LARGE, 0.5))
+    slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
+        labelmapOf(column), current.outlineEdit.node, SEGMENT_ID
+    )
+    logic.update()
+    assert current.selected.review.size is None and "Slices are missing" in current.reportText()
+    current.resetSize()
+    assert current.selected.review.size

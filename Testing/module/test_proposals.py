@@ -5,6 +5,7 @@ import pytest
 import slicer
 
 from module.panel_support import LARGE, LUNG, MEDIUM, SMALL, add_balls, mark, open_panel
+from noduletype.base.geometry import grid_to_lps
 from noduletype.case import Decision
 from noduletype.location import Lobe
 from NoduleTypeClassifierLib.scene.lobes import lobeNamed
@@ -65,6 +66,46 @@ def test_after_every_proposal_is_rejected_there_is_still_a_report(desktop, panel
     assert "search" in desktop.clipboard and "no follow-up" not in desktop.clipboard.lower()
     desktop.press("U")
     assert current.selected.name == "P4"
+
+
+def test_undo_takes_back_the_type_that_accepted_a_proposal_and_a_deletion(desktop, panel):
+    current = search(desktop, panel)
+    for key in "4UA":
+        desktop.press(key)
+    (accepted,) = current.record.accepted
+    assert not accepted.review.confirmed
+    desktop.click_cell(panel.table, 0)
+    desktop.press("6")
+    desktop.click(panel.toolbar.deleteButton)
+    desktop.press("U")
+    assert [(each.id, each.name, each.review.type.value) for each in current.record.accepted] == [
+        (accepted.id, accepted.name, "spiculated")
+    ]
+
+
+def test_the_end_of_a_search_leaves_the_reader_at_their_nodule_also_after_a_rename(desktop, panel):
+    mark(desktop, SMALL)
+    current, nodule = panel.logic.current, panel.logic.current.selected
+    panel.logic.findNodules()
+    assert current.selected is None
+    current.select(nodule.id)
+    panel.logic.volumeNode.SetName("Renamed")
+    desktop.wait_until(lambda: panel.logic.job is None)
+    assert (current.selected.id, len(current.proposals.waiting)) == (nodule.id, 3)
+
+
+def test_proposals_follow_the_volumes_transform(desktop, panel):
+    current = search(desktop, panel)
+    desktop.press("X")
+    shift = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    shift.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(grid_to_lps((0, 0, 30), 1.0)))
+    panel.logic.volumeNode.SetAndObserveTransformNodeID(shift.GetID())
+    panel.logic.update()
+    assert [nodule.status for nodule in current.record.nodules.values()] == [
+        Decision.REJECTED,
+        *[Decision.PROPOSED] * 3,
+    ]
+    assert current.proposals.waiting[0].center_lps == pytest.approx(np.add(MEDIUM, (0, 0, 30)), abs=0.3)
 
 
 def test_a_search_does_not_count_for_other_voxels(desktop, panel):

@@ -113,7 +113,7 @@ def test_a_point_outside_the_body_is_no_nodule_and_says_why(desktop):
 
 def test_a_key_shows_a_thin_slab_mip(desktop):
     load_phantom(desktop)
-    open_panel(desktop)
+    panel = open_panel(desktop)
     logic = slicer.app.layoutManager().sliceWidget("Red").sliceLogic()
 
     def solid_nodule_shows(distance_mm):
@@ -126,5 +126,7 @@ def test_a_key_shows_a_thin_slab_mip(desktop):
     assert not solid_nodule_shows(6.5)
     desktop.press("M")
     assert solid_nodule_shows(6.5) and not solid_nodule_shows(11)
+    mark(desktop, np.add(SOLID, (0, 0, 7)))
+    assert abs(selected(panel).place.click_lps[2] - SOLID[2]) < 4, "the click goes to the depth of what it hits"
     desktop.press("M")
     assert not solid_nodule_shows(6.5)

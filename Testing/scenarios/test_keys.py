@@ -1,6 +1,17 @@
 """The single-key shortcuts: off while a form is filled in, and on wherever else the reader is."""
 
-from scenarios.support import CALCIFIED, SOLID, beside, load_phantom, mark, open_panel, rows, selected, unfold
+from scenarios.support import (
+    CALCIFIED,
+    SOLID,
+    axial_offset,
+    beside,
+    load_phantom,
+    mark,
+    open_panel,
+    rows,
+    selected,
+    unfold,
+)
 
 
 def test_typing_in_the_form_neither_sets_the_type_nor_marks_nor_hides(desktop):
@@ -49,3 +60,19 @@ def test_no_timer_outlives_the_panel(desktop):
     reloaded = desktop.reload_module().panel.classify
     desktop.wait(100)
     assert [row[0] for row in rows(reloaded)] == ["N1"]
+
+
+def test_after_a_button_the_arrow_keys_scroll_and_change_no_answer(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    for button in (panel.review.card.confirmButton, panel.toolbar.windowButton, panel.review.folds["size"]):
+        desktop.click(button)
+        before = axial_offset()
+        desktop.press("Down")
+        assert axial_offset() != before
+    assert rows(panel)[0][1::2] == ["Solid", "Confirmed"]
+
+    desktop.type(panel.review.sizes.form.fields["long_mm"], "12")
+    desktop.click(panel.review.exports.copyButton)
+    assert "12.0 ×" in desktop.clipboard, "a button enters what was typed"

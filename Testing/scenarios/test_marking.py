@@ -3,6 +3,7 @@
 import slicer
 
 from noduletype.nodule_type import NoduleType
+from NoduleTypeClassifierLib.scene.volumes import volumeFromScan
 from scenarios.support import (
     CALCIFIED,
     NON_SOLID,
@@ -13,6 +14,7 @@ from scenarios.support import (
     load_phantom,
     mark,
     open_panel,
+    phantom_scan,
     rows,
     selected,
     unfold,
@@ -128,3 +130,17 @@ def test_a_confirmed_type_does_not_pass_to_other_voxels(desktop):
     slicer.util.updateVolumeFromArray(volume, original)
     desktop.settle()
     assert selected(panel).review.chosen_type is NoduleType.CALCIFIED
+
+
+def test_a_ct_that_the_views_hold_but_do_not_show_is_not_the_one_that_is_read(desktop):
+    first = load_phantom(desktop, "First")
+    panel = open_panel(desktop)
+    second = volumeFromScan(phantom_scan(), "Second")
+    slicer.util.setSliceViewerLayers(background=second, foreground=first, foregroundOpacity=0)
+    desktop.settle()
+    assert panel.logic.volumeNode is second
+
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
+    slicer.app.layoutManager().sliceWidget("Red").mrmlSliceCompositeNode().SetBackgroundVolumeID(first.GetID())
+    desktop.settle()
+    assert panel.logic.volumeNode is first

@@ -125,3 +125,18 @@ def test_a_report_saved_without_a_suffix_gets_one(desktop, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["A.CSV", "case.json", "nodules 1.2.csv", "rep.html"]
     (record,) = Case.load(tmp_path / "case.json").scans
     assert report_text(record.reviews, record.facts) == panel.logic.current.reportText()
+
+
+def test_a_scene_added_to_another_keeps_its_clicked_nodules(desktop, tmp_path):
+    load_phantom(desktop, "Saved")
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    desktop.save_scene(tmp_path / "scene.mrb")
+    desktop.close_scene()
+    load_phantom(desktop, "Already there")
+    desktop.load_scene(tmp_path / "scene.mrb")
+    desktop.choose(panel.toolbar.volumes.box, "Saved")
+    unfold(desktop, panel.optionsFold)
+    desktop.click(panel.options.againButton)
+    desktop.wait_until(lambda: not selected(panel).is_pending)
+    assert [row[:2] for row in rows(panel)] == [["N1", "Solid"]]

@@ -36,7 +36,8 @@ class AdviceCard(Card):
         column(self, top, self.heading, self.summary, self.doubts, self.grounds, margin=9, spacing=5)
 
     def display(self, assessment: Assessment | None, contradiction: str) -> None:
-        advice = assessment.lead(self.guideline) if assessment else None
+        contradiction = contradiction or (assessment.refusal if assessment else "")
+        advice = assessment.lead(self.guideline) if assessment and not assessment.refusal else None
         showText(self.heading, advice.heading if advice else "")
         showText(self.summary, "\n".join(advice.summary_lines) if advice else "")
         self.fillInButton.visible = bool(advice and advice.missing)
@@ -110,7 +111,7 @@ class RiskDetails(qt.QWidget):
         self._show("brock", _("Brock risk of cancer: {risk}").format(risk=risk.text), *risk.details)
         self._show("growth", *((_("Growth"), growth.text) if growth else ("",)))
         for key, advice in assessment.advice.items():
-            self._show(key, advice.heading, advice.summary, *advice.details)
+            self._show(key, advice.heading, advice.summary, *assessment.details(advice))
 
     def _show(self, key: str, heading: str, *sentences: str) -> None:
         for label, text in zip(self.entries[key], (heading, "\n".join(sentences))):

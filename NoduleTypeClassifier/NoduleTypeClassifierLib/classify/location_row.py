@@ -36,7 +36,6 @@ class LocationRow(qt.QWidget):
         toolTip = _("Confirm this lobe. To give another, open Lobe and features.")
         self.buttons = [button("", toolTip, partial(self._choose, index)) for index in range(2)]
         for widget in self.buttons:
-            widget.focusPolicy = qt.Qt.NoFocus
             setTextSize(widget, 0.92)
         column(self, row(self.label, *self.buttons, stretch=0))
 

@@ -47,7 +47,7 @@ class ClassifyPanel(qt.QWidget):
         self.optionsFold = settings.fold("options", _("Point list and model"), self.options)
         column(
             self,
-            *(self.toolbar, self.notice, self.phantomButton, self.status, self.table, self.proposals),
+            *(self.toolbar, self.notice, self.phantomButton, self.status, self.proposals, self.table),
             *(self.review, self.optionsFold),
             plainLabel(_("Research software, not a medical device."), 0.85),
             margin=4,

@@ -1,4 +1,4 @@
-"""The search's proposals, apart from the reader's own nodules, with Accept, Reject and Undo."""
+"""The search's proposals, apart from the reader's own nodules, with Accept and Reject."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from noduletype.case import Decision
 
 from ..scene.logic import NoduleLogic
 from ..widgets.keys import Keyboard
-from ..widgets.style import button, column, plainLabel, row
+from ..widgets.style import button, column, plainLabel, reveal, row
 from .nodule_table import NoduleTable
 
 
@@ -37,10 +37,10 @@ class ProposalsArea(qt.QWidget):
             _("The selected proposal is no nodule. Go to the next."),
             lambda: self._decide(Decision.REJECTED),
         )
-        self.undoButton = button(_("Undo (U)"), _("Take back the last Accept or Reject."), self._undo)
-        for key, widget in {"A": self.acceptButton, "X": self.rejectButton, "U": self.undoButton}.items():
+        for key, widget in {"A": self.acceptButton, "X": self.rejectButton}.items():
             keyboard.bind(widget, key, partial(_press, widget))
-        column(self, self.heading, self.table, row(self.acceptButton, self.rejectButton, self.undoButton), spacing=3)
+        # The buttons come first, so that they stay under the mouse while the tables change.
+        column(self, row(self.heading, self.acceptButton, self.rejectButton, stretch=0), self.table, spacing=3)
 
     def display(self) -> None:
         current = self._logic.current
@@ -55,18 +55,12 @@ class ProposalsArea(qt.QWidget):
         self.table.display(waiting, current.selected)
         self.acceptButton.visible = self.rejectButton.visible = bool(waiting)
         self.acceptButton.enabled = self.rejectButton.enabled = current.selected in waiting
-        self.undoButton.visible = bool(waiting) or current.proposals.canUndo
-        self.undoButton.enabled = current.proposals.canUndo
 
     def _decide(self, status: Decision) -> None:
         if self._logic.current:
             self._logic.current.decide(status)
+            reveal(self.acceptButton)
         self._keyboard.focusViews()  # so that the arrow keys scroll through the next proposal
-
-    def _undo(self) -> None:
-        if self._logic.current:
-            self._logic.current.undoDecision()
-        self._keyboard.focusViews()
 
 
 def _press(widget: Any) -> None:

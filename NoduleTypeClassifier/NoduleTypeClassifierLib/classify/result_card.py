@@ -145,6 +145,8 @@ def _cautions(nodule: Nodule) -> list[str]:
     cautions = list(finding.cautions) if finding else []
     if finding and finding.outside_lungs and finding.outside_lungs not in cautions:
         cautions.insert(0, finding.outside_lungs)
+    if review.size_withheld and review.is_nodule:
+        cautions.insert(0, review.size_withheld)
     if nodule.was_replaced:
         cautions.insert(0, _("The CT has changed under this point, so your earlier answers are set aside."))
     if finding and review.is_nodule:
@@ -154,9 +156,7 @@ def _cautions(nodule: Nodule) -> list[str]:
             cautions.insert(0, _("The search marked this, but the classifier sees no nodule here."))
         elif not finding.is_nodule:
             cautions.insert(0, _("The model found no nodule here. It is typed because you insisted."))
-        if review.size_withheld:
-            cautions.insert(0, review.size_withheld)
-        elif "long_mm" not in review.values:
+        if "long_mm" not in review.values and not review.size_withheld:
             cautions.append(_("There is no outline. Type the size below, under Size."))
         elif nodule.reader_outline and review.outline_size is None:
             cautions.append(_("Your outline is empty, so its sizes are still the model's."))

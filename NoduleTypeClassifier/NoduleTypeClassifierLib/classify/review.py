@@ -85,7 +85,7 @@ class ReviewArea(qt.QWidget):
         current = self._logic.current
         nodule = current.selected if current else None
         # A scan that was searched has a report even without a nodule.
-        self.visible = current is not None and (nodule is not None or current.record.search is not None)
+        self.visible = current is not None and bool(nodule or current.record.accepted or current.record.search)
         self._answer.visible = self._details.visible = nodule is not None
         if current is None or nodule is None:
             self.scanAdvice.visible = False

@@ -63,7 +63,7 @@ class SizeEditor(qt.QWidget):
         self.note.text = " ".join([*notes, _("Sizes that you set are bold.")])
         self.axesButton.enabled = any(nodule.axes.values())
         self.solidButton.visible = nodule.axes["solid_mm"] is not None
-        self.outlineButton.enabled = not review.size_withheld
+        self.outlineButton.enabled = not (review.finding and review.finding.size_withheld)
         self.resetButton.enabled = nodule.is_size_edited
 
 

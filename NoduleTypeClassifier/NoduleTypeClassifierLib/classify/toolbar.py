@@ -40,20 +40,29 @@ class Toolbar(qt.QWidget):
         self.markButton = button("", _("Then click the nodule in a slice view. Esc cancels."), place)
         self.hideButton = button(_("Hide"), _("Hide the points, outline and axes, to see the nodule (H)."), hide)
         self.deleteButton = button(_("Delete"), _("Remove the selected nodule and its point."), delete)
+        undo = self._action(OpenScan.undo)
+        self.undoButton = button(_("Undo"), _("Take back the last Accept, Reject or Delete (U)."), undo)
         self.markButton.checkable = self.hideButton.checkable = self.mipButton.checkable = True
         setTextSize(self.markButton, 1.05, bold=True)
-        actions = (self.markButton, self.findButton, self.deleteButton)
+        actions = (self.markButton, self.findButton, self.deleteButton, self.undoButton)
         for widget in actions:
             widget.setMinimumHeight(2 * self.fontMetrics().height() + 2)
         viewButtons = (self.windowButton, self.mipButton, self.hideButton)
-        for widget in viewButtons:  # Qt's own minimum would leave no room for the scan's name
+        for widget in (*viewButtons, self.deleteButton, self.undoButton):  # Qt's own minimum would widen the panel
             widget.setFixedWidth(self.fontMetrics().horizontalAdvance(widget.text) + 16)
         column(
             self,
             row(plainLabel(_("CT"), wrap=False), self.volumes.box, *viewButtons, stretch=1),
             row(*actions, stretch=0),
         )
-        for key, action in {"N": place, "W": window, "H": hide, "M": mip, "D": lambda: self.findButton.click()}.items():
+        for key, action in {
+            "N": place,
+            "W": window,
+            "H": hide,
+            "M": mip,
+            "U": undo,
+            "D": lambda: self.findButton.click(),
+        }.items():
             keyboard.bind(self, key, action)
         self._escapeKey = shortcut(self, "Esc", self.stopPlacing)
 
@@ -67,7 +76,9 @@ class Toolbar(qt.QWidget):
         self.findButton.enabled = current is not None and isModelFree
         self.markButton.checked = self._escapeKey.enabled = isPlacing
         self.markButton.text = _("Click the nodule…") if isPlacing else _("Mark a nodule (N)")
-        self.hideButton.enabled = self.deleteButton.enabled = bool(current and current.selected)
+        self.hideButton.enabled = bool(current and current.record.nodules)
+        self.deleteButton.enabled = bool(current and current.selected)
+        self.undoButton.enabled = bool(current and current.history.canUndo)
         self.hideButton.checked = current is not None and not current.showsMarks
 
     def _find(self) -> None:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from noduletype.base.geometry import as_point
 from noduletype.case import Nodule
+from noduletype.case.scan_record import Search
 from noduletype.errors import InputError
 from noduletype.finding import Finding, FoundNodule
 from noduletype.imaging.scan import LobeMap, Scan
@@ -33,12 +38,15 @@ def analyzeInJob(tracker: Tracker, nodules: list[Nodule], analyzer: Analyzer, lo
     return Job("Analysing points", work)
 
 
-def searchInJob(current: OpenScan, analyzer: Analyzer) -> Job:
+def searchInJob(current: OpenScan, analyzer: Analyzer, isShown: Callable[[], bool]) -> Job:
     scan, lobeMap = current.scan, current.lobeMap
+    centerLps = as_point(np.mean(scan.bounds_lps, axis=0))
+    sample = current.tracker.placeAt(centerLps)
 
     def take(found: list[FoundNodule]) -> None:
-        if current.scan is scan:  # or the voxels have changed meanwhile
-            current.addProposals(found, analyzer.detector_id)
+        if not current.tracker.placeAt(centerLps).has_voxels_of(sample):
+            raise InputError("The CT was moved or changed during the search. Press Find nodules again.")
+        current.addProposals(found, Search(analyzer.detector_id, sample), mayGoToFirst=isShown())
 
     return Job("Finding nodules", lambda job: analyzer.find(scan, progress=job.report, lobe_map=lobeMap), take)
 

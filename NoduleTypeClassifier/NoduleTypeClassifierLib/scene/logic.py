@@ -10,6 +10,7 @@ In Slicer's Python console:
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -106,7 +107,8 @@ class NoduleLogic:
             raise InputError(self.refusal or "No CT is open. Choose one first.")
         analyzer = self.model.require()
         self._abandonJob()  # points that still wait are taken up again afterwards
-        self.job, self.isSearching = searchInJob(self.current, analyzer), True
+        self.current.prepareSearch()
+        self.job, self.isSearching = searchInJob(self.current, analyzer, lambda: self.isShown), True
         self._notify()
 
     def update(self) -> None:
@@ -181,7 +183,11 @@ class NoduleLogic:
             self.setVolume(visible)
 
     def _watchViews(self) -> None:
-        for node in (*slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"), interactionNode()):
+        views = (
+            *map(slicer.util.getNodesByClass, ("vtkMRMLSliceCompositeNode", "vtkMRMLLayoutNode")),
+            [interactionNode()],
+        )
+        for node in itertools.chain(*views):
             if node and not self._observers.hasObserver(node, "ModifiedEvent", self._notify):
                 self._observers.addObserver(node, "ModifiedEvent", self._notify)
 

@@ -17,15 +17,17 @@ from noduletype.base.output import write_text
 from noduletype.case import Case, Decision, Nodule, ScanRecord, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
+from noduletype.case.scan_record import Search
 from noduletype.finding import FoundNodule
 from noduletype.guidelines import INPUTS, Group
-from noduletype.imaging.gaps import withhold_size_across_gaps
+from noduletype.imaging.gaps import crosses_outline, withhold_size_across_gaps
 from noduletype.imaging.scan import LobeMap, Scan
 from noduletype.nodule_type import NoduleType
 from noduletype.report import report_html, report_text
 from noduletype.report.case_rows import write_nodule_rows
 
 from . import points
+from .history import History
 from .lobes import LobeSegmentation
 from .outline_editing import OutlineEdit
 from .overlay import Overlay
@@ -42,7 +44,7 @@ class OpenScan:
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
         self.overlay = Overlay(onChange)
         self.outlineEdit: OutlineEdit | None = None
-        self.proposals = Proposals(tracker)
+        self.proposals, self.history = Proposals(tracker), History(tracker)
         self.lobeMap: LobeMap | None = None  # from a segmentation in the scene
         self._lobes = LobeSegmentation(self.stored.volumeNode)
         self._showsMarks = True
@@ -171,11 +173,12 @@ class OpenScan:
 
     def deleteSelected(self) -> None:
         """Remove the selected nodule, or reject the selected proposal."""
+        self._takeEdits()
         nodule = self.selected
         if nodule and nodule.status is Decision.PROPOSED:
             self.decide(Decision.REJECTED)
         elif nodule:
-            self.tracker.remove(nodule)
+            self.history.delete(nodule)
             self._goTo(self.selected)
 
     def mergeRepeatedClick(self) -> None:
@@ -189,32 +192,41 @@ class OpenScan:
             self.tracker.remove(clicked)
             points.freeNumber(self.stored.pointsNode, clicked.name)
             if known.status is Decision.PROPOSED:
-                self.proposals.decide(known, Decision.ACCEPTED)
+                self.history.decide(known, Decision.ACCEPTED)
             self.select(known.id, jump=False)
 
     # Proposals
 
-    def addProposals(self, found: Sequence[FoundNodule], detectorId: str) -> None:
-        self.proposals.add(found, detectorId)
-        showLungWindow(self.stored.volumeNode)  # in any other, a true nodule can be invisible and get rejected
+    def prepareSearch(self) -> None:
+        """Leave the selected nodule, so that no key meant for it acts on the proposal that the search will select."""
+        self.endOutlineEdit()
+        self.stored.select("")
         self.showMarks(True)
-        self._goTo(next(iter(self.proposals.waiting), None))
+        showLungWindow(self.stored.volumeNode)  # in any other, a true nodule can be invisible and get rejected
 
-    def decide(self, status: Decision) -> None:
+    def addProposals(self, found: Sequence[FoundNodule], search: Search, *, mayGoToFirst: bool) -> None:
+        """Store a search's marks, and go to the first unless the reader has turned to something else meanwhile."""
+        self.proposals.add(found, search)
+        isIdle = mayGoToFirst and self.selected is None and not self.isPlacing
+        self._goTo(next(iter(self.proposals.waiting), None) if isIdle else None)
+
+    def decide(self, status: Decision, chosenType: NoduleType | None = None) -> None:
         """Accept or reject the selected proposal, and go to the next."""
         self._takeEdits()
         nodule = self.selected
         if nodule is None or nodule.status is not Decision.PROPOSED:
             return
-        following = self.proposals.decide(nodule, status)
+        following = self.proposals.after(nodule)
+        self.history.decide(nodule, status, chosenType)
         if following is None and status is Decision.REJECTED:
             self.stored.select("")
             following = next(iter(self.record.accepted), None)
         self._goTo(following)
 
-    def undoDecision(self) -> None:
+    def undo(self) -> None:
+        """Take back the last Accept, Reject or Delete."""
         self._takeEdits()
-        self._goTo(self.proposals.undo())
+        self._goTo(self.history.undo())
 
     def _goTo(self, nodule: Nodule | None) -> None:
         if nodule:
@@ -225,9 +237,10 @@ class OpenScan:
 
     def chooseType(self, kind: NoduleType | None) -> None:
         """Confirm or overrule the type, or with None leave it to the model again. A type accepts a proposal."""
-        self._change(lambda nodule: nodule.reviewed(chosen_type=kind))
-        if kind:
-            self.decide(Decision.ACCEPTED)
+        if kind and self.selected and self.selected.status is Decision.PROPOSED:
+            self.decide(Decision.ACCEPTED, kind)
+        else:
+            self._change(lambda nodule: nodule.reviewed(chosen_type=kind))
 
     def confirm(self) -> None:
         """Agree with the type as it stands."""
@@ -307,6 +320,7 @@ class OpenScan:
             edited = nodule.with_outline(
                 outline, outlines.measure_edit(self.scan, outline, nodule.model_outline, modelSize)
             )
+            edited = edited.reviewed(outline_crosses_gap=crosses_outline(self.scan.gaps, outline))
         else:
             edited = nodule
         for name in AXIS_NAMES:

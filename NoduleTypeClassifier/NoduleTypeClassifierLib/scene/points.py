@@ -72,6 +72,12 @@ def addPoint(pointsNode: Any, pointLps: Point, name: str = "") -> str:
     return pointsNode.GetNthControlPointID(pointsNode.AddControlPointWorld(swap_ras_lps(pointLps), name))
 
 
+def movePoint(pointsNode: Any, pointId: str, pointLps: Point) -> None:
+    index = pointsNode.GetNthControlPointIndexByID(pointId)
+    if not is_same_point(swap_ras_lps(pointsNode.GetNthControlPointPositionWorld(index)), pointLps):
+        pointsNode.SetNthControlPointPositionWorld(index, swap_ras_lps(pointLps))
+
+
 def freeNumber(pointsNode: Any, name: str) -> None:
     """Let the next point have the name of the newest one, which has been removed again."""
     lastNumber = pointsNode.GetLastUsedControlPointNumber()
@@ -87,6 +93,9 @@ def writePoints(pointsNode: Any, nodules: Sequence[Nodule]) -> dict[str, str]:
         for point, nodule in zip(present.values(), nodules)
     )
     if isAlreadyRight and nodules:  # which keeps what else the user gave the points, such as descriptions
+        for index, nodule in enumerate(nodules):
+            if not nodule.problem:  # Slicer gives imported volumes new IDs, but does not update these
+                pointsNode.SetNthControlPointAssociatedNodeID(index, "")
         return {pointId: nodule.id for pointId, nodule in zip(present, nodules)}
     with slicer.util.NodeModify(pointsNode):
         pointsNode.RemoveAllControlPoints()

@@ -1,4 +1,4 @@
-"""The search's proposals in the open scan: drawing them, and the reader's decisions on them."""
+"""The search's proposals in the open scan: storing and drawing them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from noduletype.case import Decision, Nodule
-from noduletype.case.proposals import new_proposals, search_of
+from noduletype.case.proposals import new_proposals
+from noduletype.case.scan_record import Search
 from noduletype.finding import FoundNodule
 
 from . import points
@@ -22,41 +23,24 @@ class Proposals:
         self._tracker, self._stored = tracker, tracker.stored
         self.node: Any = None  # their points, which are only drawn
         self._drawn: list[Nodule] = []
-        self._decided: list[tuple[str, str]] = []  # each nodule's ID, and the name that it had as a proposal
 
     @property
     def waiting(self) -> list[Nodule]:
         return self._stored.record.with_status(Decision.PROPOSED)
 
-    @property
-    def canUndo(self) -> bool:
-        return any(noduleId in self._stored.record.nodules for noduleId, _ in self._decided)
-
-    def add(self, found: Sequence[FoundNodule], detectorId: str) -> None:
+    def add(self, found: Sequence[FoundNodule], search: Search) -> None:
         """Store the result of a search, as far as the limit of points in a scan allows."""
         record, scan = self._stored.record, self._tracker.scan
         proposals = new_proposals(record, scan, found)
         for nodule in proposals[: max(points.MAX_POINTS - len(record.nodules), 0)]:
             self._stored.put(replace(nodule, place=self._tracker.placeAt(nodule.place.click_lps)))
-        record.search = search_of(scan, detectorId)
+        record.search = search
         self._stored.writeHeader()
 
-    def decide(self, nodule: Nodule, status: Decision) -> Nodule | None:
-        """Accept or reject a proposal. Returns the next one, or None after the last."""
-        position = self.waiting.index(nodule)
-        self._decided.append((nodule.id, nodule.name))
-        self._tracker.setStatus(nodule, status)
+    def after(self, nodule: Nodule) -> Nodule | None:
+        """Return the proposal to review after this one, or None if it is the only one."""
         waiting = self.waiting
-        return waiting[position % len(waiting)] if waiting else None
-
-    def undo(self) -> Nodule | None:
-        """Make the last accepted or rejected nodule a proposal again, and return it. The reader's edits stay."""
-        while self._decided:
-            noduleId, name = self._decided.pop()
-            if nodule := self._stored.record.nodules.get(noduleId):
-                self._tracker.setStatus(nodule.reviewed(name=name), Decision.PROPOSED)
-                return self._stored.record.nodules[noduleId]
-        return None
+        return waiting[(waiting.index(nodule) + 1) % len(waiting)] if len(waiting) > 1 else None
 
     def draw(self, isVisible: bool) -> None:
         waiting = self.waiting

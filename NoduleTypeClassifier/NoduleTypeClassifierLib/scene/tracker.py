@@ -11,7 +11,7 @@ from typing import Any
 
 import slicer
 
-from noduletype.base.geometry import Point
+from noduletype.base.geometry import Point, apply, as_point
 from noduletype.case import Decision, Nodule, Place, Review
 from noduletype.case.place import is_same_point
 from noduletype.errors import InputError
@@ -19,7 +19,7 @@ from noduletype.imaging.scan import Scan
 
 from . import points
 from .stored_scan import POINTS_ROLE, StoredScan
-from .volumes import gapsInWorld, isShownOver, scanFromVolume, worldToVolume
+from .volumes import brightestInSlab, gapsInWorld, isShownOver, scanFromVolume, worldToVolume
 
 
 class Tracker:
@@ -31,6 +31,7 @@ class Tracker:
         self.lastClickedId = ""  # of the newest nodule that was marked with the mouse
         self.hasNewPoints = False  # whether the list may have changed since the last `sync`
         self._hasVolumeChanged = True  # since the results were stored, perhaps
+        self._hasListMoved = False  # by a transform of its own
         self._scan: Scan | None = None
         self._noduleIds: dict[str, str] = {}  # by the ID of their control point
         self._observers = slicer.util.VTKObservationMixin()
@@ -74,11 +75,11 @@ class Tracker:
         self.stored.remove([nodule.id])
 
     def setStatus(self, nodule: Nodule, status: Decision) -> None:
-        """Store a nodule with another status. Only accepted nodules have a point in the list, which names them."""
+        """Store a nodule with another status. An accepted one gets a point, and Slicer's next name if it has none."""
         self._removePointOf(nodule)
         if status is Decision.ACCEPTED:
             pointsNode = self.ensurePointList()
-            pointId = points.addPoint(pointsNode, nodule.place.click_lps)
+            pointId = points.addPoint(pointsNode, nodule.place.click_lps, nodule.name)
             self._noduleIds[pointId] = nodule.id
             nodule = nodule.reviewed(name=points.readPoints(pointsNode)[pointId].name)
         self.stored.put(replace(nodule, status=status))
@@ -100,12 +101,17 @@ class Tracker:
         scan = self.scan
         if self.isDragging:
             return []
+        if self._hasVolumeChanged or self._hasListMoved:
+            self._keepPointsOnAnatomy(scan)
         stored, present = self.stored, points.readPoints(self.stored.pointsNode)
         if gone := self._noduleIds.keys() - present.keys():
             stored.remove([self._noduleIds.pop(pointId) for pointId in gone])
         placed = []
         for pointId, point in present.items():
             known = self.noduleOfPoint(pointId) if pointId in self._noduleIds else None
+            if known is None and point.placedOn is stored.volumeNode:
+                point = point._replace(pointLps=brightestInSlab(scan, point.pointLps))
+                points.movePoint(stored.pointsNode, pointId, point.pointLps)
             isPlaced = known is None or not is_same_point(known.place.click_lps, point.pointLps)
             if known is None:
                 nodule = Nodule(self.placeAt(point.pointLps), Review())
@@ -125,8 +131,8 @@ class Tracker:
             if known is None and point.placedOn:
                 self.lastClickedId = nodule.id
         if self._hasVolumeChanged:
-            self._dropOutdatedSearch(scan)
-        self._hasVolumeChanged = self.hasNewPoints = False
+            self._carrySearch(scan)
+        self._hasVolumeChanged = self._hasListMoved = self.hasNewPoints = False
         return placed
 
     def forgetFindings(self) -> None:
@@ -136,15 +142,38 @@ class Tracker:
         for nodule in self.stored.record.with_status(Decision.PROPOSED):
             self.stored.put(nodule.with_finding(None))
 
-    def _dropOutdatedSearch(self, scan: Scan) -> None:
-        """Forget a search, and the proposals that are left of it, once the voxels have moved or been replaced."""
-        record = self.stored.record
-        unaccepted = [nodule for nodule in record.nodules.values() if nodule.status is not Decision.ACCEPTED]
-        samples = [record.search.sample, *(nodule.place for nodule in unaccepted)] if record.search else []
-        if not all(sample.has_voxels_of(Place.in_scan(scan, sample.click_lps)) for sample in samples):
-            record.search = None
-            self.stored.remove([nodule.id for nodule in unaccepted])
-            self.stored.writeHeader()
+    def _whereIsNow(self, place: Place, scan: Scan) -> Point | None:
+        """Return where a place's anatomy lies under the volume's present transform, or None if the volume lacks it."""
+        now = self.placeAt(place.click_lps)
+        if now.has_voxels_of(place):
+            return place.click_lps
+        return as_point(apply(place.move_to(now), place.click_lps)) if place.is_still_in(scan, now) else None
+
+    def _keepPointsOnAnatomy(self, scan: Scan) -> None:
+        """Have the points follow a transform of the volume, such as a registration, and none of their own."""
+        for pointId, point in points.readPoints(self.stored.pointsNode).items():
+            if pointId in self._noduleIds:
+                place = self.noduleOfPoint(pointId).place
+                if self._hasListMoved or is_same_point(point.pointLps, place.click_lps):  # unless the reader moved it
+                    points.movePoint(self.stored.pointsNode, pointId, self._whereIsNow(place, scan) or place.click_lps)
+
+    def _carrySearch(self, scan: Scan) -> None:
+        """Have a search and its proposals follow the volume's transform, and forget them if its voxels are replaced."""
+        stored, search = self.stored, self.stored.record.search
+        if search is None:
+            return
+        unaccepted = [nodule for nodule in stored.record.nodules.values() if nodule.status is not Decision.ACCEPTED]
+        samples = (search.sample, *(nodule.place for nodule in unaccepted))
+        places = [self.placeAt(point) for sample in samples if (point := self._whereIsNow(sample, scan))]
+        if len(places) < len(samples):
+            stored.record.search = None
+            stored.remove([nodule.id for nodule in unaccepted])
+        else:
+            stored.record.search = replace(search, sample=places[0])
+            for nodule, place in zip(unaccepted, places[1:]):
+                if (carried := nodule.at(place, scan)) is not nodule:
+                    stored.put(replace(carried, status=nodule.status), nodule.id)
+        stored.writeHeader()
 
     def _problemAt(self, point: points.ControlPoint) -> str:
         """Return the reason why the model cannot help at a point, or an empty string."""
@@ -166,8 +195,8 @@ class Tracker:
             stored.node.SetNodeReferenceID(POINTS_ROLE, points.newPointList(stored.volumeNode).GetID())
         node = stored.pointsNode
         self._noduleIds = points.writePoints(node, stored.record.accepted)
-        for event in (node.PointModifiedEvent, node.TransformModifiedEvent):
-            self._observers.addObserver(node, event, self._onPointsMoved)
+        self._observers.addObserver(node, node.PointModifiedEvent, self._onPointsMoved)
+        self._observers.addObserver(node, node.TransformModifiedEvent, self._onListTransformed)
         for event in (node.PointEndInteractionEvent, node.PointPositionDefinedEvent, node.PointRemovedEvent):
             self._observers.addObserver(node, event, self._onPointsSettled)
         self._observers.addObserver(node, node.PointStartInteractionEvent, self._onDragStart)
@@ -180,6 +209,10 @@ class Tracker:
         self.hasNewPoints = True
         if not self.isDragging:
             self._onChange()
+
+    def _onListTransformed(self, *_: Any) -> None:
+        self._hasListMoved = True
+        self._onPointsMoved()
 
     def _onDragStart(self, node: Any, _: Any) -> None:
         self.isDragging = True

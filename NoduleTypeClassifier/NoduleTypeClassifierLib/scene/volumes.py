@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 import vtk
 
-from noduletype.base.geometry import Point, swap_ras_lps
+from noduletype.base.geometry import Point, apply, as_point, swap_ras_lps
 from noduletype.errors import InputError
 from noduletype.imaging.gaps import SliceGap
 from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW, Window
@@ -19,6 +19,7 @@ from noduletype.io.hounsfield import check_ct
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MIP_SLAB_MM = 10.0
 _LUNG_SHOWN_FROM_HU = -950
+_READABLE_OPACITY = 0.3
 _IN_PLANE_MM = 0.5
 
 
@@ -136,11 +137,32 @@ def setMip(isOn: bool) -> None:
                 node.SetSlabReconstructionOversamplingFactor(1)  # Slicer divides the slab's thickness by it
 
 
+def brightestInSlab(scan: Scan, pointLps: Point) -> Point:
+    """Return the point that a click means. In a MIP that is the brightest depth, and not the middle of the slab."""
+    crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
+    sliceNode = crosshair and crosshair.GetCursorPositionXYZ([0.0] * 3)
+    if not (sliceNode and sliceNode.GetSlabReconstructionEnabled()):
+        return pointLps
+    viewToLps = SWAP_RAS_LPS @ slicer.util.arrayFromVTKMatrix(sliceNode.GetSliceToRAS())
+    halfMm = round(sliceNode.GetSlabReconstructionThickness() / 2)
+    viewToLps[:3, 3] = pointLps - viewToLps[:3, :3] @ (1, 1, halfMm)
+    profileHu = scan.resample(viewToLps, (2 * halfMm + 1, 3, 3)).mean((1, 2))  # in steps of 1 mm
+    return as_point(apply(viewToLps, (1, 1, profileHu.argmax())))
+
+
 def _layers() -> list[tuple[Any, Any]]:
-    """Return the background and the foreground volume of each slice view."""
+    """Return the background of each slice view in the layout, and its foreground if that is opaque enough to read."""
     find = slicer.mrmlScene.GetNodeByID
-    views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
-    return [(find(view.GetBackgroundVolumeID() or ""), find(view.GetForegroundVolumeID() or "")) for view in views]
+    inLayout = {
+        node.GetLayoutName() for node in slicer.util.getNodesByClass("vtkMRMLSliceNode") if node.IsMappedInLayout()
+    }
+    layers = []
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        if view.GetLayoutName() in inLayout or not inLayout:  # a layout without slice views changes nothing
+            isReadable = view.GetForegroundOpacity() >= _READABLE_OPACITY
+            foreground = find(view.GetForegroundVolumeID() or "") if isReadable else None
+            layers.append((find(view.GetBackgroundVolumeID() or ""), foreground))
+    return layers
 
 
 def visibleVolume() -> Any:

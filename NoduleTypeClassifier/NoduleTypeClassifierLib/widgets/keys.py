@@ -27,15 +27,16 @@ class Keyboard:
     """The keys of one tab."""
 
     def __init__(self) -> None:
-        self._bindings: list[Any] = []
+        self._bindings: list[tuple[str, Any]] = []
         self._lists: list[Any] = []
         self._isActive = False
         self._lastViewName = "Red"
 
     def bind(self, widget: Any, keys: str, onPress: Callable[[], Any]) -> None:
         """Bind a key for as long as the widget is shown and enabled."""
-        self._bindings.append(shortcut(widget, keys, onPress))
-        self._bindings[-1].enabled = self._isActive
+        binding = shortcut(widget, keys, onPress)
+        binding.enabled = self._isActive
+        self._bindings.append((keys, binding))
 
     def allowIn(self, listWidget: Any) -> None:
         """Keep the keys on while a read-only list or table has the focus."""
@@ -60,9 +61,14 @@ class Keyboard:
 
     def _onFocusChanged(self) -> None:
         focus = qt.QApplication.focusWidget()
+        if self._isActive and focus is not None and focus.inherits("QScrollArea") and _sliceViews():
+            # A click on a button or a label gives the focus to Slicer's panel, where the arrow keys are of no use.
+            self.focusViews()
+            return
         isInField = focus is not None and focus not in self._lists and any(map(focus.inherits, _FIELD_CLASSES))
-        for binding in self._bindings:
-            binding.enabled = self._isActive and not isInField
+        turnsCamera = _isInThreeDView(focus)  # there, the keypad's digits are Slicer's
+        for keys, binding in self._bindings:
+            binding.enabled = self._isActive and not isInField and not (turnsCamera and keys.isdigit())
         if self._isActive and focus is not None:
             for name, view in _sliceViews().items():
                 if view.isAncestorOf(focus):
@@ -74,3 +80,9 @@ def _sliceViews() -> dict[str, Any]:
     layouts = slicer.app.layoutManager()
     views = {name: layouts.sliceWidget(name).sliceView() for name in layouts.sliceViewNames()} if layouts else {}
     return {name: view for name, view in views.items() if view.visible}
+
+
+def _isInThreeDView(widget: Any) -> bool:
+    while widget is not None and not widget.inherits("qMRMLThreeDView"):
+        widget = widget.parentWidget()
+    return widget is not None

@@ -29,6 +29,7 @@ def fold(key: str, title: str, *parts: Any, isOpen: bool = False) -> Any:
     """Return a section that is open or folded as the user last left it."""
     section = ctk.ctkCollapsibleButton()
     section.text = title
+    section.focusPolicy = qt.Qt.TabFocus  # as for `button`
     contents = qt.QWidget()
     column(contents, *parts, margin=6)
     column(section, contents)

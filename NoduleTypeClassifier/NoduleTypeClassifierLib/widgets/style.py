@@ -78,9 +78,21 @@ def reveal(widget: Any, *, centered: bool = False) -> None:
 
 
 def button(text: str, toolTip: str, onClick: Callable[[], Any]) -> Any:
+    """Return a button that a click does not give the focus to.
+
+    With the focus on a button, the arrow keys would go on to a combo box and change it, in place of scrolling.
+    """
+
+    def finishFieldAndAct() -> None:
+        focus = qt.QApplication.focusWidget()
+        if focus is not None and (focus.inherits("QLineEdit") or focus.inherits("QComboBox")):
+            focus.clearFocus()  # which enters what was typed
+        onClick()
+
     widget = qt.QPushButton(text)
     widget.toolTip = toolTip
-    widget.connect("clicked()", onClick)
+    widget.focusPolicy = qt.Qt.TabFocus
+    widget.connect("clicked()", finishFieldAndAct)
     return widget
 
 

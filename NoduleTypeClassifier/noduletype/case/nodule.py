@@ -146,7 +146,11 @@ class Nodule:
     def with_outline(self, outline: Outline | None, size: Size | None) -> Nodule:
         """Return the nodule with the reader's outline, or with None the model's. Typed sizes are dropped."""
         typed = {name: value for name, value in self.review.typed.items() if name not in SIZE_NAMES}
-        return replace(self.reviewed(outline_size=size, typed=typed), reader_outline=outline, reader_axes={})
+        return replace(
+            self.reviewed(outline_size=size, typed=typed, outline_crosses_gap=False),
+            reader_outline=outline,
+            reader_axes={},
+        )
 
     def at(self, place: Place, scan: Scan) -> Nodule:
         """Return the nodule after its point or the scan under it may have changed; itself if neither has.

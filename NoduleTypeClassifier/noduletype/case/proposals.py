@@ -39,16 +39,11 @@ def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) 
     return [nodule.reviewed(name=f"P{number}") for number, nodule in enumerate(proposals, first_number)]
 
 
-def search_of(scan: Scan, detector_id: str) -> Search:
-    """Describe a search of this scan, with a sample of its voxels by which to tell if they are replaced."""
-    return Search(detector_id, Place.in_scan(scan, as_point(np.mean(scan.bounds_lps, axis=0))))
-
-
 def propose(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule], detector_id: str) -> None:
     """Add the marks of a search to a record as proposals, and note that the scan was searched."""
     for nodule in new_proposals(record, scan, found):
         record.put(nodule)
-    record.search = search_of(scan, detector_id)
+    record.search = Search(detector_id, Place.in_scan(scan, as_point(np.mean(scan.bounds_lps, axis=0))))
 
 
 def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, float]:

@@ -10,6 +10,7 @@ from ..errors import require_known_version
 from ..finding import Finding, PlaneAxes, Score, Size
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
 from ..guidelines.sizes import possible_volumes_mm3
+from ..imaging.gaps import SIZE_WITHHELD
 from ..location import Location, Side
 from ..nodule_type import NoduleType
 
@@ -33,7 +34,8 @@ class Review:
     outline_size: Size | None = None  # of the outline as the reader edited it
     typed: Mapping[str, Any] = field(default_factory=dict)  # values of the nodule's inputs, edited axes among them
     name: str = ""
-    problem: str = ""  # why there is no finding; `ScanRecord.reviews` sets it for the reports, and it is not stored
+    outline_crosses_gap: bool = False  # the outline that the reader edited reaches into missing slices
+    problem: str = ""  # why there is no answer; `ScanRecord.reviews` sets it for the reports, and it is not stored
 
     @classmethod
     def from_row(cls, finding: Finding | None, row: Mapping[str, object]) -> Review:
@@ -81,6 +83,8 @@ class Review:
     @property
     def size_withheld(self) -> str:
         """The reason why no outline of this nodule may be measured, or an empty string."""
+        if self.outline_crosses_gap:
+            return SIZE_WITHHELD
         return self.finding.size_withheld if self.finding else ""
 
     @property
@@ -150,7 +154,8 @@ class Review:
         if self.size_withheld and not facts.nodule.is_measured:
             return _with_caveat(assessment, self.size_withheld)
         if self.larger_plane and self.typed.keys() & {"earlier_long_mm", "baseline_long_mm"}:
-            return _with_caveat(assessment, f"Today's axes are {self.larger_plane}, so the earlier ones must be too.")
+            caveat = f"Today's axes are {self.larger_plane}, so the earlier ones must be too."
+            return _with_caveat(assessment, f"{caveat} If they are axial, enter today's axial axes.")
         return assessment
 
     def to_json(self) -> dict[str, Any]:
@@ -162,6 +167,7 @@ class Review:
             "outline_size": self.outline_size and asdict(self.outline_size),
             "typed": store_values(self.typed),
             "name": self.name,
+            "outline_crosses_gap": self.outline_crosses_gap,
         }
 
     @classmethod
@@ -174,6 +180,7 @@ class Review:
             outline_size=None if stored["outline_size"] is None else Size.from_json(stored["outline_size"]),
             typed=parse_values(stored["typed"]),
             name=stored["name"],
+            outline_crosses_gap=bool(stored.get("outline_crosses_gap")),
         )
 
     def _contradicts(self, axes: PlaneAxes) -> bool:

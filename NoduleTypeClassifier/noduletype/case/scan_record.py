@@ -62,7 +62,8 @@ class ScanRecord:
 
     @property
     def reviews(self) -> list[Review]:
-        return [replace(each.review, problem=each.problem) if each.problem else each.review for each in self.accepted]
+        """The accepted nodules' reviews for a report, each with the reason if it cannot be relied on."""
+        return [replace(nodule.review, problem=_problem_of(nodule)) for nodule in self.accepted]
 
     def with_status(self, status: Decision) -> list[Nodule]:
         return [nodule for nodule in self.nodules.values() if nodule.status is status]
@@ -151,6 +152,12 @@ class ScanRecord:
             typed_facts={name: INPUTS[name].parse(value) for name, value in stored["typed_facts"].items()},
             nodules={nodule.id: nodule for nodule in map(Nodule.from_json, stored["nodules"])},
         )
+
+
+def _problem_of(nodule: Nodule) -> str:
+    if nodule.was_replaced and not nodule.review.is_nodule:
+        return "The CT has changed under this point since the reader worked on it."
+    return nodule.problem
 
 
 def _source_to_json(source: ScanSource, identify: bool) -> dict[str, Any]:

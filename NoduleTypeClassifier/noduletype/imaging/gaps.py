@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.geometry import Point, apply, as_point
-from ..finding import Finding
+from ..finding import Finding, Outline
 
 SIZE_WITHHELD = "Slices are missing through this nodule, so it is not measured. Load the whole series."
 _GAP_FROM_STEPS = 1.5  # one missing slice doubles the step
@@ -51,17 +51,20 @@ def find_gaps(origins_lps: np.ndarray, normal_lps: np.ndarray) -> tuple[SliceGap
     )
 
 
+def crosses_outline(gaps: Sequence[SliceGap], outline: Outline) -> bool:
+    """Tell whether any gap crosses an outline."""
+    if not gaps or not outline.mask_kji.any():
+        return False
+    points_lps = apply(outline.ijk_to_lps, np.argwhere(outline.mask_kji)[:, ::-1])
+    return any(gap.crosses(points_lps, _OUTLINE_MARGIN_MM) for gap in gaps)
+
+
 def withhold_size_across_gaps(finding: Finding, gaps: Sequence[SliceGap]) -> Finding:
     """Return the finding without its outline and size if a gap crosses the nodule, and otherwise unchanged.
 
     What lies in a gap is interpolated, so a size measured across it can be wrong by a third or more.
     """
-    if not gaps:
-        return finding
-    points_lps = np.array([finding.center_lps])
-    if finding.outline is not None:
-        voxels_ijk = np.argwhere(finding.outline.mask_kji)[:, ::-1]
-        points_lps = np.vstack([points_lps, apply(finding.outline.ijk_to_lps, voxels_ijk)])
-    if not any(gap.crosses(points_lps, _OUTLINE_MARGIN_MM) for gap in gaps):
+    holds_center = any(gap.crosses(np.array([finding.center_lps]), _OUTLINE_MARGIN_MM) for gap in gaps)
+    if not (holds_center or (finding.outline and crosses_outline(gaps, finding.outline))):
         return finding
     return replace(finding, size=None, outline=None, size_withheld=SIZE_WITHHELD)

@@ -91,6 +91,8 @@ class Scan:
         """Return the DICOM series number and instance number of the slice nearest to a point; None where unknown."""
         if self.source is None or len(self.source.instance_numbers) != len(self.hu_kji):
             return None, None  # the volume was cropped or resampled after it was read
+        if self.gaps and self.warp is None:  # the slices were resampled to close the gaps
+            return self.source.series_number, None
         numbers = self.source.instance_numbers
         k = np.rint(self._to_ijk(np.atleast_2d(point_lps))[0, 2])
         number = numbers[int(np.clip(k, 0, len(numbers) - 1))]

@@ -189,7 +189,7 @@ class ScanSummary:
 
 def is_error(review: Review) -> bool:
     """Whether the model failed at a point, and the reader has not described a nodule there by hand either."""
-    return bool(review.problem) and not (review.finding or review.confirmed or review.typed or review.outline_size)
+    return bool(review.problem) and not (review.model_type or review.confirmed or review.typed or review.outline_size)
 
 
 def _name(review: Review, number: int) -> str:

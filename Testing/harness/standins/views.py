@@ -213,6 +213,9 @@ class qSlicerLayoutManager(QtCore.QObject):
 
     def setLayout(self, number):
         self._logic.GetLayoutNode().SetViewArrangement(number)
+        for name, widget in self._widgets.items():
+            is_left_out = number == slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView and name != "Red"
+            widget.mrmlSliceNode().SetMappedInLayout(not is_left_out)
         self._layoutChanged.emit(number)
 
     def layoutLogic(self):
