@@ -16,15 +16,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from noduletype.geometry import AIR_HU
 
 from noduletype import Analyzer, Scan, read_scan
-from noduletype.analysis.detection import Detector
-from noduletype.analysis.lungs import find_lungs
+from noduletype.base.geometry import AIR_HU
 from noduletype.phantom import make_phantom
 
 REFERENCE_VOXEL_MM = (0.703125, 0.703125, 1.25)
-REFERENCE_SIZE_STEP = (16, 16, 8)
 
 
 def main():
@@ -42,11 +39,11 @@ def main():
     print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     scans = {path.name: read_scan(path) for path in args.scans} or {"phantom": make_phantom().scan}
     reference = reference_seconds_per_voxel(args.reference_block) if importlib.util.find_spec("monai") else None
-    detector, analyzer = Detector(device="cpu"), Analyzer(device="cpu")
-    search(detector, analyzer, next(iter(scans.values())))  # the first run prepares torch's kernels
+    analyzer = Analyzer(device="cpu")
+    search(analyzer, next(iter(scans.values())))  # the first run prepares torch's kernels
     times, ratios = [], []
     for name, scan in scans.items():
-        (lungs, count), seconds = timed(search, detector, analyzer, scan)
+        (lungs, count), seconds = timed(search, analyzer, scan)
         line = f"{name}: {count} marks in {seconds[0]:.2f} s, {seconds[1]:.2f} core-seconds"
         times.append(seconds)
         if reference is not None:
@@ -62,14 +59,11 @@ def main():
     print(f"Peak memory for 512×512×1500, with the scan: {with_lungs:.2f} GB, and {whole:.2f} GB if searched whole")
 
 
-def search(detector, analyzer, scan):
+def search(analyzer, scan):
     """Find the lungs and the marks, and give the whole answer for each mark."""
     scan = Scan(scan.hu_kji, scan.ijk_to_lps)  # so that nothing is cached
-    lungs = find_lungs(scan)
-    marks = detector.detect(scan, lungs)
-    for mark in marks:
-        analyzer.analyze(scan, mark.point_lps)
-    return lungs, len(marks)
+    count = len(analyzer.find(scan))
+    return analyzer.lungs(scan), count
 
 
 def timed(function, *arguments):
@@ -103,7 +97,7 @@ def reference_seconds_per_voxel(block):
     from monai.apps.detection.networks.retinanet_network import RetinaNet
 
     features = ReferenceFeatures()
-    network = RetinaNet(3, num_classes=1, num_anchors=3, feature_extractor=features, size_divisible=REFERENCE_SIZE_STEP)
+    network = RetinaNet(3, num_classes=1, num_anchors=3, feature_extractor=features, size_divisible=(16, 16, 8))
     network.eval().to(memory_format=torch.channels_last_3d)  # as ours, and faster than the bundle's own layout
     with torch.inference_mode():
         network(torch.rand(1, 1, 32, 32, 16))
@@ -123,11 +117,11 @@ def peak_gb_on_a_long_scan(paths):
         if chest.contains((*middle_lps[:2], slab_to_lps[2, 3])):
             hu_kji[k : k + 20] = chest.resample(slab_to_lps, (20, 512, 512))
     del chest
-    scan, detector = Scan(hu_kji, ijk_to_lps), Detector(device="cpu")
-    lungs, _ = search(detector, Analyzer(device="cpu"), scan)
+    scan, analyzer = Scan(hu_kji, ijk_to_lps), Analyzer(device="cpu")
+    lungs, _ = search(analyzer, scan)
     assert lungs is not None
     with_lungs = peak_gb()
-    detector.detect(scan, None)
+    analyzer.detector.detect(scan, None)
     return with_lungs, peak_gb()
 
 

@@ -28,7 +28,7 @@ _MAX_DOUBTFUL_NODULES, _MAX_DOUBTFUL_MASSES = 32, 6
 _MAX_CANDIDATES = 1000
 _BEYOND_LUNGS_MM = 10.0  # how far from the lungs the edge of a lesion may be
 _MIN_SEPARATION_MM = 5.0
-_SURE_MASS_LOGIT = 1.0
+_SURE_MASS_LOGIT = 2.0
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,10 @@ def one_for_each_lesion(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _weighed_by_size(candidate: Candidate) -> Candidate:
-    """Raise the odds with size, up to 12 mm: most false marks are specks, and a larger lesion is worse to miss."""
-    return candidate._replace(logit=candidate.logit + 1.5 * math.log(min(candidate.diameter_mm, 12) / 6))
+    """Lower the odds of a speck, as most false marks are, and raise those of a large mass, the worst thing to miss."""
+    as_nodule = min(candidate.diameter_mm, 12) / 6
+    as_mass = min(max(candidate.diameter_mm, MIN_MASS_MM), 60) / MIN_MASS_MM
+    return candidate._replace(logit=candidate.logit + 1.5 * math.log(as_nodule * as_mass))
 
 
 def _touching(lungs: Lungs | None, candidates: list[Candidate]) -> list[Candidate]:

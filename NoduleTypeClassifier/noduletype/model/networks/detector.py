@@ -46,8 +46,8 @@ class DetectorNetwork(nn.Module):
 
     def forward(self, hu: torch.Tensor) -> DetectorMaps:
         """Map Hounsfield units of shape (n, k, j, i)."""
-        channels = [(hu - low).div_(high - low).clamp_(0, 1) for low, high in self.windows_hu]
-        fine = self.fine(torch.stack(channels, -1).movedim(-1, 1))
+        windows = torch.stack([(hu - low).div_(high - low).clamp_(0, 1) for low, high in self.windows_hu], -1)
+        fine = self.fine(windows.movedim(-1, 1))
         context = functional.interpolate(self.coarse(fine), scale_factor=2.0)
         features = self.joined(fine + context)
         with torch.autocast(hu.device.type, enabled=False):  # bfloat16 is too coarse to rank and to place by
