@@ -135,7 +135,7 @@ class Desktop(User):
     # Time and failures
 
     def settle(self):
-        for _ in range(4):  # a zero timer may start another
+        for _ in range(10):  # a zero timer may start another, and each nested layout takes a turn
             self._app.processEvents()
             self._app.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
         self._failures.check()

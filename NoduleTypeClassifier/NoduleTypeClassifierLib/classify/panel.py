@@ -24,6 +24,7 @@ from .review import ReviewArea
 from .toolbar import Toolbar
 
 _LOAD_DELAY_MS = 50  # long enough to paint "Loading" first
+_PRESS_POLL_MS = 20
 
 
 class ClassifyPanel(qt.QWidget):
@@ -32,6 +33,7 @@ class ClassifyPanel(qt.QWidget):
         self.logic = logic
         self.keyboard = Keyboard()
         self._stepTimer = delayedCall(self, 0, self.step)
+        self._afterPressTimer = delayedCall(self, _PRESS_POLL_MS, self.step)
         self._loadTimer = delayedCall(self, _LOAD_DELAY_MS, self._loadModel)
         self.toolbar = Toolbar(logic, self.keyboard)
         self.notice = Notice()
@@ -54,6 +56,7 @@ class ClassifyPanel(qt.QWidget):
         ).addStretch(1)
         self._deleteKey = shortcut(self.table, "Del", lambda: self.toolbar.deleteButton.click())
         self._deleteKey.setContext(qt.Qt.WidgetShortcut)  # in a slice view, Slicer has its own use for it
+        self._buttons = self.findChildren(qt.QAbstractButton)
         logic.onChange = self.requestStep
         logic.isShown = False
         self._display()
@@ -76,8 +79,8 @@ class ClassifyPanel(qt.QWidget):
     def cleanup(self) -> None:
         self.logic.onChange = lambda: None
         self.keyboard.setActive(False)
-        self._stepTimer.stop()
-        self._loadTimer.stop()
+        for timer in (self._stepTimer, self._afterPressTimer, self._loadTimer):
+            timer.stop()
         self.review.cleanup()
         self.status.cleanup()
 
@@ -87,6 +90,10 @@ class ClassifyPanel(qt.QWidget):
 
     def step(self) -> None:
         """Let the logic catch up, and redraw."""
+        if any(widget.down for widget in self._buttons):
+            # A press can enter a typed value. Redrawing now would move the button from under the mouse.
+            self._afterPressTimer.start()
+            return
         try:
             self.logic.step()
         finally:
