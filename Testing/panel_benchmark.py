@@ -19,9 +19,9 @@ from NoduleTypeClassifierLib.scene.volumes import showVolume, volumeFromScan
 
 
 def click_to_panel_ms(analyzer, counts=(1, 100), rounds=3, clock=time.perf_counter):
-    """For each count of nodules already in the table, the median over `rounds` clicks on each phantom nodule."""
+    """For each count of nodules already in the table, the median over `rounds` clicks on five phantom nodules."""
     phantom = make_phantom()
-    centers = [nodule.center_lps for nodule in phantom.nodules]
+    filler, *centers = [nodule.center_lps for nodule in phantom.nodules]
     times_ms = {count: [] for count in counts}
     with Desktop() as desktop:
         panel = open_panel(desktop, analyzer)
@@ -30,8 +30,8 @@ def click_to_panel_ms(analyzer, counts=(1, 100), rounds=3, clock=time.perf_count
         with slicer.util.RenderBlocker():
             for count, volume in volumes.items():
                 panel.logic.setVolume(volume)
-                for index in range(count):
-                    panel.logic.addNodule(centers[index % len(centers)])
+                for _ in range(count):
+                    panel.logic.addNodule(filler)
             for _ in range(rounds):  # in turns, so that a busy moment does not fall on one count
                 for count, volume in volumes.items():
                     panel.logic.setVolume(volume)

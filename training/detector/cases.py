@@ -80,7 +80,7 @@ def read_cases(nodules: Path, scans: Path, marks: Path, seed: int) -> tuple[list
     fold_of = {cube.patient.casefold(): cube.fold for cube in cubes}
     scan_cases = []
     for row in read_table(scans, required=("id", "image", "patient", "fold")):
-        patient, fold = row.text("patient"), row.number("fold")
+        patient, fold = row.identifier("patient") or "", row.number("fold")
         if fold is None or fold not in range(FOLD_COUNT):
             raise row.error(f"a fold is a whole number from 0 to {FOLD_COUNT - 1}.", "fold")
         if (home := fold_of.setdefault(patient.casefold(), int(fold))) != fold:
@@ -118,4 +118,4 @@ def _cube_case(entry: ListedNodule, scan: Scan, fold: int, marks: list[Reference
         raise entry.row.error("this nodule is not among the marks, and has no volume_mm3 to size it by.")
     others = [mark for mark in marks if mark is not own]
     nodule_type = NoduleType.parse(entry.row.text("type"))
-    return CubeCase(entry.id, entry.row.text("patient"), fold, scan, [own, *others], nodule_type)
+    return CubeCase(entry.id, entry.row.identifier("patient") or "", fold, scan, [own, *others], nodule_type)

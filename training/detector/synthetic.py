@@ -18,7 +18,7 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], sigma_voxels:
 
 
 def paint_ground_glass(hu: np.ndarray, center_kji: np.ndarray, rng: np.random.Generator) -> float:
-    """Add a haze through which the vessels stay visible, now and then with a solid core. Return its diameter."""
+    """Add a haze through which the vessels stay visible, now and then with a solid part. Return its diameter."""
     diameter = float(np.exp(rng.uniform(np.log(5.5), np.log(22))))
     depth = _depth_in_lump(hu.shape, center_kji, diameter, rng)
     # A small haze must be denser to be seen at all.

@@ -231,7 +231,7 @@ class Nodule:
             review=Review.from_json(stored["review"]),
             problem=stored["problem"],
             model_outline=outlines.from_json(stored["model_outline"]),
-            reader_outline=stored["reader_outline"] and outlines.from_json(stored["reader_outline"]),
+            reader_outline=outlines.from_json(stored["reader_outline"]) if stored["reader_outline"] else None,
             reader_axes={name: (as_point(ends[0]), as_point(ends[1])) for name, ends in stored["reader_axes"].items()},
-            set_aside=stored["set_aside"] and cls.from_json(stored["set_aside"]),
+            set_aside=cls.from_json(stored["set_aside"]) if stored["set_aside"] else None,
         )
