@@ -276,3 +276,14 @@ def test_an_outline_that_the_reader_draws_into_a_gap_is_not_measured(logic):
     assert current.selected.review.size is None and "Slices are missing" in current.reportText()
     current.resetSize()
     assert current.selected.review.size
+
+
+def test_a_size_that_an_earlier_release_stored_across_a_gap_is_withheld_on_opening(logic):
+    volume = add_balls()
+    logic.setVolume(volume)
+    logic.addNodule(LARGE)
+    logic.addNodule(SMALL)
+    logic.current.record.gaps = (SliceGap((0, 0, 4), (0, 0, 8), (0, 0, 1)),)
+    logic.current.tracker.forgetScan()
+    logic.setVolume(volume)
+    assert [bool(nodule.review.size_withheld) for nodule in logic.current.record.accepted] == [True, False]

@@ -59,9 +59,13 @@ class Keyboard:
         elif focus := qt.QApplication.focusWidget():
             focus.clearFocus()
 
+    def _isModulePanel(self, widget: Any) -> bool:
+        isScrollArea = widget is not None and widget.inherits("QScrollArea")
+        return isScrollArea and any(widget.isAncestorOf(binding.parent()) for _, binding in self._bindings)
+
     def _onFocusChanged(self) -> None:
         focus = qt.QApplication.focusWidget()
-        if self._isActive and focus is not None and focus.inherits("QScrollArea") and _sliceViews():
+        if self._isActive and self._isModulePanel(focus) and _sliceViews():
             # A click on a button or a label gives the focus to Slicer's panel, where the arrow keys are of no use.
             self.focusViews()
             return
