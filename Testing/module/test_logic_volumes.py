@@ -9,7 +9,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from module.panel_support import LARGE, MEDIUM, ScriptedAnalyzer, add_balls, balls, use
+from module.panel_support import LARGE, MEDIUM, SMALL, ScriptedAnalyzer, add_balls, balls, use
 from noduletype.base.geometry import apply, grid_to_lps, rotation_about
 from noduletype.errors import InputError
 from noduletype.finding import Outline
