@@ -9,10 +9,10 @@ from scipy import ndimage
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonTransforms import vtkThinPlateSplineTransform
 
-from noduletype.analysis import masks
 from noduletype.analysis.lungs import find_lungs
 from noduletype.analysis.region import Region
 from noduletype.base.geometry import apply, grid_to_lps
+from noduletype.imaging import masks
 from noduletype.imaging.scan import Scan
 from noduletype.location import Side
 from noduletype.phantom import anatomy
