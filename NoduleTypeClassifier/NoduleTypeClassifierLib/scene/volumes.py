@@ -111,7 +111,8 @@ def setWindow(volumeNode: Any, window: Window) -> None:
 def showLungWindow(volumeNode: Any) -> None:
     """Switch to the lung window, unless the user's own window shows the lung already."""
     volumeNode.CreateDefaultDisplayNodes()
-    if volumeNode.GetDisplayNode().GetWindowLevelMin() > _LUNG_SHOWN_FROM_HU:
+    displayNode = volumeNode.GetDisplayNode()
+    if displayNode.GetAutoWindowLevel() or displayNode.GetWindowLevelMin() > _LUNG_SHOWN_FROM_HU:
         setWindow(volumeNode, LUNG_WINDOW)
 
 

@@ -21,7 +21,7 @@ _LARGE_FROM_MM = 20.0
 def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) -> list[Nodule]:
     """Return a proposal for each mark that the record does not have yet, the most important first.
 
-    Importance is the urgency of the advice that the nodule would get, and then the strength of the mark.
+    Importance is the urgency of the advice that the nodule would get, then being a mass, then the mark's strength.
     """
     proposals = []
     for finding, detection in ((each.finding, each.detection) for each in found):
@@ -46,11 +46,11 @@ def propose(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule], detect
     record.search = Search(detector_id, Place.in_scan(scan, as_point(np.mean(scan.bounds_lps, axis=0))))
 
 
-def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, float]:
+def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, bool, float]:
     assessment = record.assessment(nodule)
     urgency = max(advice.urgency for advice in assessment.advice.values()) if assessment else Urgency.NONE
+    long_mm = nodule.review.values.get("long_mm", 0)
     if nodule.review.insisted:
         # The classifier sees no nodule. It can be wrong about a mass, which then follows the nodules that need work-up.
-        is_large = nodule.review.values.get("long_mm", 0) >= _LARGE_FROM_MM
-        urgency = Urgency.CT_3_MONTHS if is_large else Urgency.NONE
-    return urgency, nodule.detection or 0.0
+        urgency = Urgency.CT_3_MONTHS if long_mm >= _LARGE_FROM_MM else Urgency.NONE
+    return urgency, long_mm > _MASS_OVER_MM, nodule.detection or 0.0
