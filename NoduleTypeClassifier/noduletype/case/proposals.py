@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..analysis.cautions import MASS_MM
 from ..base.geometry import as_point
 from ..finding import FoundNodule
 from ..guidelines import Urgency
@@ -53,4 +54,4 @@ def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, bool, float]:
     if nodule.review.insisted:
         # The classifier sees no nodule. It can be wrong about a mass, which then follows the nodules that need work-up.
         urgency = Urgency.CT_3_MONTHS if long_mm >= _LARGE_FROM_MM else Urgency.NONE
-    return urgency, long_mm > _MASS_OVER_MM, nodule.detection or 0.0
+    return urgency, long_mm > MASS_MM, nodule.detection or 0.0
