@@ -57,7 +57,7 @@ class User:
         slicer.util.selectModule(name)
 
     def leave_module(self):
-        self.select_module("Data")
+        self.select_module("Welcome")
 
     @settled
     def reload_module(self, name=MODULE):
