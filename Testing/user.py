@@ -36,6 +36,7 @@ class User:
         while not (self.settle() or condition()):
             assert time.monotonic() < deadline, "Timed out"
             time.sleep(0.01)
+        self.settle()  # the condition may have come true in the last turn of the event loop, with redrawing still due
 
     def wait(self, milliseconds):
         end = time.monotonic() + milliseconds / 1000

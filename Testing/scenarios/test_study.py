@@ -15,7 +15,7 @@ def test_a_study_is_set_up_read_with_the_keys_and_analysed(desktop, tmp_path):
     unfold(desktop, study.sections[0])
     desktop.type(study.setupForm.listField.edit, str(write_list(tmp_path, (1, 1, 1))))
     desktop.click(study.setupForm.createButton)
-    desktop.wait_until(lambda: study.jobs.bar.job is None and study.exportForm.height > 50)
+    desktop.wait_until(lambda: study.jobs.bar.job is None)
     assert "3 cases" in study.setupForm.notice.text
     desktop.click(study.exportForm.exportButton)
     desktop.wait_until(lambda: study.jobs.bar.job is None)
