@@ -10,7 +10,6 @@ In Slicer's Python console:
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -94,21 +93,18 @@ class NoduleLogic:
 
     def addNodule(self, pointLps: Point) -> Nodule:
         """Mark a point in the open CT and return what is found there."""
-        if self.current is None:
-            raise InputError(self.refusal or "No CT is open. Choose one first.")
-        current = self.current
+        current = self._requireOpenScan()
         pointId = current.addPoint(pointLps)
         self.update()
         return current.tracker.noduleOfPoint(pointId)
 
     def findNodules(self) -> None:
         """Start a search of the open CT, as a job. Its marks arrive as proposals."""
-        if self.current is None:
-            raise InputError(self.refusal or "No CT is open. Choose one first.")
+        current = self._requireOpenScan()
         analyzer = self.model.require()
         self._abandonJob()  # points that still wait are taken up again afterwards
-        self.current.prepareSearch()
-        self.job, self.isSearching = searchInJob(self.current, analyzer, lambda: self.isShown), True
+        current.prepareSearch()
+        self.job, self.isSearching = searchInJob(current, analyzer, lambda: self.isShown), True
         self._notify()
 
     def update(self) -> None:
@@ -147,6 +143,11 @@ class NoduleLogic:
         self.setVolume(self.volumeNode if isInScene(self.volumeNode) else None)
         self.scans.setBlinded(isReading)
 
+    def _requireOpenScan(self) -> OpenScan:
+        if self.current is None:
+            raise InputError(self.refusal or "No CT is open. Choose one first.")
+        return self.current
+
     def _analyze(self, current: OpenScan) -> None:
         if self.job and not self.job.isRunning:
             self.isPaused = self.isPaused or (self.job.isCancelled and not self.isSearching)
@@ -183,11 +184,9 @@ class NoduleLogic:
             self.setVolume(visible)
 
     def _watchViews(self) -> None:
-        views = (
-            *map(slicer.util.getNodesByClass, ("vtkMRMLSliceCompositeNode", "vtkMRMLLayoutNode")),
-            [interactionNode()],
-        )
-        for node in itertools.chain(*views):
+        composites = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+        layouts = slicer.util.getNodesByClass("vtkMRMLLayoutNode")
+        for node in (*composites, *layouts, interactionNode()):
             if node and not self._observers.hasObserver(node, "ModifiedEvent", self._notify):
                 self._observers.addObserver(node, "ModifiedEvent", self._notify)
 

@@ -25,14 +25,15 @@ def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) 
     Importance is the urgency of the advice that the nodule would get, then being a mass, then the mark's strength.
     """
     proposals = []
-    for finding, detection in ((each.finding, each.detection) for each in found):
+    for mark in found:
+        finding = mark.finding
         if record.nodule_at(finding.center_lps, tuple(Decision)) is None:
             nodule = Nodule(
                 Place.in_scan(scan, finding.click_lps),
                 Review(insisted=not finding.is_nodule),
                 origin=Origin.FOUND,
                 status=Decision.PROPOSED,
-                detection=detection,
+                detection=mark.detection,
             )
             proposals.append(nodule.with_finding(finding))
     proposals.sort(key=lambda nodule: _importance(record, nodule), reverse=True)

@@ -5,7 +5,6 @@ The arrays are named `NETWORK/TENSOR`. The JSON text, in the array `about`, hold
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,9 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, require_known_version
 from .specification import Range
-from .weights import BUNDLED, read_archive, write_archive
+from .weights import BUNDLED, read_about, read_archive, write_archive
 
 BUNDLED_DETECTOR = BUNDLED.with_name("detector.npz")
 FORMAT = "noduletype-detector"
@@ -62,10 +60,8 @@ def load_detector_weights(path: Path) -> DetectorWeights:
 
 
 def _unpacked(path: Path, arrays: Any, weights_id: str) -> DetectorWeights:
-    about = json.loads(arrays["about"].tobytes()) if "about" in arrays.files else {}
-    if about.get("format") != FORMAT:
-        raise InputError(f"{path} does not hold a detector's weights. `python -m training detector` writes those.")
-    require_known_version(about["version"], FORMAT_VERSION, f"The weights {path} were made")
+    if_other_format = "does not hold a detector's weights. `python -m training detector` writes those."
+    about = read_about(path, arrays, FORMAT, FORMAT_VERSION, if_other_format)
     parameters: dict[str, dict[str, np.ndarray]] = {}
     for key in arrays.files:
         if key != "about":

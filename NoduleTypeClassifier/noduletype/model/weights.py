@@ -117,11 +117,18 @@ def load_weights(path: Path) -> Weights:
     return read_archive(path, _unpacked)
 
 
-def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
+def read_about(path: Path, arrays: Any, format_name: str, newest: int, if_other_format: str) -> dict[str, Any]:
+    """Return the JSON of a weights file. Raises InputError if it is in another format, or in a newer version."""
     about = json.loads(arrays["about"].tobytes()) if "about" in arrays.files else {}
-    if about.get("format") != FORMAT:
-        raise InputError(f"{path} is not a NoduleTypeClassifier weights file. `python -m training` writes those.")
-    require_known_version(about["version"], FORMAT_VERSION, f"The weights {path} were made")
+    if about.get("format") != format_name:
+        raise InputError(f"{path} {if_other_format}")
+    require_known_version(about["version"], newest, f"The weights {path} were made")
+    return about
+
+
+def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
+    if_other_format = "is not a NoduleTypeClassifier weights file. `python -m training` writes those."
+    about = read_about(path, arrays, FORMAT, FORMAT_VERSION, if_other_format)
     if about["network"] not in TRIPLET_NETWORKS:
         raise InputError(f"The weights {path} need a newer NoduleTypeClassifier, with the network {about['network']}.")
     about = migrated(about)
