@@ -122,6 +122,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/find.py
   noduletype/cli/list_options.py
   noduletype/cli/model_options.py
+  noduletype/cli/outputs.py
   noduletype/cli/printed_rows.py
   noduletype/cli/report.py
   noduletype/cli/risk.py
@@ -206,6 +207,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/report/__init__.py
   noduletype/report/case_rows.py
   noduletype/report/document.py
+  noduletype/report/files.py
   noduletype/report/result_rows.py
   noduletype/report/summary.py
   noduletype/report/text.py

@@ -1,8 +1,7 @@
-"""The option `--case` of `classify` and `find`, which saves their answers as a case file."""
+"""Keeps `--case` from overwriting what a reader has done."""
 
 from __future__ import annotations
 
-import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,6 @@ from ..errors import InputError
 
 if TYPE_CHECKING:
     from ..case import ScanRecord
-
-
-def add_case_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--case", type=Path, metavar="FILE.json", help="save a case file, for `nodule-type report`")
 
 
 def check_case_output(path: Path, inputs: list[Path]) -> None:

@@ -12,8 +12,8 @@ from ..base.output import check_output, write_bytes
 from ..base.progress import Progress
 from ..base.values import parse_number
 from ..errors import InputError
-from .case_option import add_case_option, check_case_output
 from .model_options import add_insist_option, add_model_options, load_analyzer
+from .outputs import add_output_options, check_outputs, has_outputs, write_outputs
 from .printed_rows import NOT_A_DEVICE, details, printable, row_text
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--series", help="one of several in a DICOM folder: its number, description or UID")
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each point")
     parser.add_argument("--views", type=Path, metavar="PNG", help="save the views that the network saw")
-    add_case_option(parser)
+    add_output_options(parser)
     add_model_options(parser)
     add_insist_option(parser)
     parser.set_defaults(run=run)
@@ -51,8 +51,7 @@ def run(args: argparse.Namespace) -> int:
     inputs = [path for path in (args.scan, args.points, args.weights) if path]
     if args.views:
         _check_views(args.views, inputs, len(points))
-    if args.case:
-        check_case_output(args.case, inputs)
+    check_outputs(args, inputs)
     scan = read_scan(args.scan, args.series)
     if len(points) == 1:
         scan.require_inside(points[0].point_lps)  # before the seconds that torch takes to load
@@ -65,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     for point in points:
         row, finding = _classified(analyzer, scan, point, args.insist)
         rows.append(row)
-        if args.case:
+        if has_outputs(args):
             review = Review(name=point.name, insisted=args.insist and finding is not None and not finding.is_nodule)
             nodule = Nodule(Place.in_scan(scan, point.point_lps), review)
             record.put(nodule.with_finding(finding, "" if finding else row["message"]))
@@ -76,8 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
     footer = f"Weights {analyzer.weights_id} on {analyzer.device_name}. {NOT_A_DEVICE}"
     print(json.dumps(rows, indent=2) if args.json else "\n\n".join([*(row_text("Point", row) for row in rows), footer]))
-    if args.case:
-        Case([record]).save(args.case, inputs=inputs)
+    write_outputs(args, Case([record]), record, {record.id: scan}, inputs)
     if pictured:
         write_bytes(args.views, _views_png(scan, pictured), inputs)
     return int(any(row["center_lps"] is None for row in rows))

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from ..base.progress import Progress
 from ..base.values import counted, parse_number
 from ..errors import InputError
-from .case_option import add_case_option, check_case_output
 from .list_options import add_list_options, finish
 from .model_options import add_model_options, load_analyzer
+from .outputs import OUTPUT_OPTIONS, add_output_options, check_outputs, has_outputs, write_outputs
 from .printed_rows import NOT_A_DEVICE, details, row_text
 
 if TYPE_CHECKING:
     from ..analysis.analyzer import Analyzer
 
-_SCAN_OPTIONS = ("series", "json", "case")
+_SCAN_OPTIONS = ("series", "json", "guideline", *OUTPUT_OPTIONS)
 _LIST_OPTIONS = ("out", "scans", "part")
 
 
@@ -36,7 +36,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--min-detection", metavar="P", help="from 0 to 1; lower gives more marks, true and false")
     parser.add_argument("--series", help="one of several in a DICOM folder: its number, description or UID")
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each mark")
-    add_case_option(parser)
+    add_output_options(parser)
     parser.add_argument("--out", type=Path, metavar="RESULTS.csv", help="with --list: a row for each mark")
     add_list_options(parser)
     add_model_options(parser)
@@ -61,8 +61,7 @@ def _search_scan(args: argparse.Namespace, min_detection: float | None) -> int:
     from ..report.result_rows import SEARCH_CAN_MISS, mark_row
 
     inputs = [path for path in (args.scan, args.weights) if path]
-    if args.case:
-        check_case_output(args.case, inputs)
+    check_outputs(args, inputs)
     scan = read_scan(args.scan, args.series)
     analyzer = load_analyzer(args)
     marks = analyzer.find(scan, min_detection)
@@ -77,10 +76,10 @@ def _search_scan(args: argparse.Namespace, min_detection: float | None) -> int:
     ]
     footer = f"Marks: {len(rows) or 'none'}. {SEARCH_CAN_MISS}\n{_models(analyzer)} {NOT_A_DEVICE}"
     print(json.dumps(rows, indent=2) if args.json else "\n\n".join([*(row_text("Mark", row) for row in rows), footer]))
-    if args.case:
+    if has_outputs(args):
         record = ScanRecord.of(scan)
         propose(record, scan, marks, analyzer.detector_id)
-        Case([record]).save(args.case, inputs=inputs)
+        write_outputs(args, Case([record]), record, {record.id: scan}, inputs)
     return 0
 
 

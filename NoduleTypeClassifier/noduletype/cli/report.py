@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..base.output import check_output, write_text
+from ..base.output import check_output
 from ..errors import InputError
-from ..guidelines import GUIDELINES
+from .outputs import add_guideline_option
 
 if TYPE_CHECKING:
     from ..case import Case, ScanRecord
@@ -23,15 +23,15 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="ending in .txt, .html or .csv")
     parser.add_argument("--scan", type=Path, metavar="SCAN", help="the case's scan, for the pictures in .html")
     parser.add_argument("--series", help="one of several in a DICOM folder; default: the case's own")
-    parser.add_argument("--guideline", choices=list(GUIDELINES), help="the one that leads; default: by the setting")
+    add_guideline_option(parser)
     parser.add_argument("--number", type=int, metavar="N", help="which of the case's scans, with 1 for the earliest")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     from ..case import Case, Decision
-    from ..report import report_html, report_text
     from ..report.case_rows import write_nodule_rows
+    from ..report.files import save_report
 
     suffix = args.out.suffix.lower()
     if suffix not in (".txt", ".html", ".csv"):
@@ -40,18 +40,14 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--scan gives the pictures of an .html report, and is of no use to another.")
     inputs = [path for path in (args.case, args.scan) if path]
     check_output(args.out, inputs)
-    record = _chosen_record(Case.load(args.case), args.number)
-    searched, unreviewed = record.search is not None, len(record.with_status(Decision.PROPOSED))
+    case = Case.load(args.case)
+    record = _chosen_record(case, args.number)
     if suffix == ".csv":
         write_nodule_rows(args.out, record, inputs)
-    elif suffix == ".txt":
-        text = report_text(record.reviews, record.facts, args.guideline, searched=searched, unreviewed=unreviewed)
-        write_text(args.out, text, inputs)
     else:
-        scan = _own_scan(record, args.scan, args.series) if args.scan else None
-        page = report_html(record.reviews, record.facts, args.guideline, scan, searched=searched, unreviewed=unreviewed)
-        write_text(args.out, page, inputs)
-    if unreviewed:
+        scans = {record.id: _own_scan(record, args.scan, args.series)} if args.scan else {}
+        save_report(args.out, case, record, args.guideline, scans, inputs)
+    if unreviewed := len(record.with_status(Decision.PROPOSED)):
         print(f"Marks of the search that no reader has reviewed are left out: {unreviewed:,}.", file=sys.stderr)
     print(f"Wrote {args.out}.")
     return 0
