@@ -64,7 +64,7 @@ def withHeaders(scan: Scan, volumeNode: Any, *, check: bool) -> Scan:
         thickness_mm=thicknessMm,
         age_years=ageYears,
         sex=sex,
-        source=source_from_headers([item.identity for item in slices]),
+        source=source_from_headers([item.identity for item in slices], [item.frame for item in slices]),
         gaps=find_gaps(np.array([item.origin_lps for item in slices]), slices[0].normal_lps),
     )
 

@@ -167,4 +167,5 @@ def _source_to_json(source: ScanSource, identify: bool) -> dict[str, Any]:
 
 def _source_from_json(stored: Mapping[str, Any]) -> ScanSource:
     per_slice = {name: tuple(stored[name]) for name in ("instance_uids", "instance_numbers")}
+    per_slice["frame_numbers"] = tuple(stored.get("frame_numbers", ()))
     return ScanSource(**{**stored, **per_slice, "date": stored["date"] and date.fromisoformat(stored["date"])})

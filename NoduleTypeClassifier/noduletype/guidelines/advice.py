@@ -185,6 +185,8 @@ class Guideline:
     counts_from_baseline: bool = False  # its intervals run from the first CT, not from the last
     when_resolved: Advice | None = None  # for a nodule that is gone, and so has neither type nor size
     when_proven_benign: Advice | None = None  # for one that has not grown since a work-up showed it to be benign
+    # Applies what is known of the examination as a whole to `when_resolved`, as `advise` does to its own answer.
+    for_study: Callable[[Advice, Facts], Advice] = lambda advice, facts: advice
 
 
 def most_demanding(*candidates: Advice | None) -> Advice:

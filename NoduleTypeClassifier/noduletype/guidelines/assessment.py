@@ -130,7 +130,7 @@ def _advice(guideline: Guideline, facts: Facts, notes: tuple[str, ...]) -> Advic
     if not facts.nodule.is_measured:
         needed["long_mm"] = "a size"
     if facts.earlier.resolved and guideline.when_resolved:
-        advice = _with_cancer_caveat(guideline.when_resolved, facts)
+        advice = _with_cancer_caveat(guideline.for_study(guideline.when_resolved, facts), facts)
     elif needed:
         advice = Advice(f"Needs {' and '.join(needed.values())}.", given=False, missing=tuple(needed))
     else:

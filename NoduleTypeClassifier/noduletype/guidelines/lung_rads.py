@@ -53,6 +53,11 @@ def advise(facts: Facts) -> Advice:
     grew_before = has_ever_grown(facts) and not has_grown(facts)
     if grew_before and facts.nodule.type is not NON_SOLID and advice.urgency < URGENCY[FOUR_B]:
         advice = advice.with_notes("It is larger than on the baseline CT. Slow growth over several screens is 4B.")
+    return _for_study(advice, facts)
+
+
+def _for_study(advice: Advice, facts: Facts) -> Advice:
+    """Apply category 0 and the S modifier."""
     if facts.patient.incomplete:
         advice = _incomplete_study(advice, facts.patient.incomplete)
     if facts.patient.other_finding and advice.category:
@@ -244,4 +249,5 @@ LUNG_RADS = Guideline(
     ),
     advise=advise,
     when_resolved=in_category(ONE, "resolved"),
+    for_study=_for_study,
 )

@@ -19,6 +19,8 @@ class ScanAdvice:
     advice: Advice
     unassessed: tuple[int, ...]  # nodules that lack what their advice needs, and could still change it
     last_ct_months: float  # when the longest follow-up of any nodule ends, in months from today
+    order: tuple[int, ...]  # of all the nodules, the most demanding first
+    prolonging: int | None  # a nodule whose follow-up goes on after that of the deciding one has ended
 
 
 def scan_advice(
@@ -36,13 +38,22 @@ def scan_advice(
         keeps_patient = lead.urgency > Urgency.CT_12_MONTHS or (lead.applies and not lead.given)
         return keeps_patient, lead.demand, lead.given, assessments[index].brock.high or 0
 
-    ranked = [(names[index], leads[index]) for index in sorted(range(len(leads)), key=rank, reverse=True)]
-    first = max(range(len(leads)), key=rank)
-    advice = leads[first]
+    order = tuple(sorted(range(len(leads)), key=rank, reverse=True))
+    advice, prolonging = leads[order[0]], _prolonging(leads, order)
     if len(leads) > 1:
-        advice = _with_longer_follow_up(_with_doubts_of_all(ranked), ranked).with_notes(*_count_notes(assessments))
+        advice = _with_doubts_of_all([(names[index], leads[index]) for index in order])
+        advice = advice.with_notes(*_count_notes(assessments))
+    if prolonging is not None:
+        longest = leads[prolonging]
+        advice = advice.with_caveat(f"{continuation(names[prolonging], longest)} {longest.text}")
     unassessed = tuple(index for index, lead in enumerate(leads) if lead.applies and not lead.given)
-    return ScanAdvice(first, advice, unassessed, max(lead.last_ct_months for lead in leads))
+    return ScanAdvice(order[0], advice, unassessed, max(lead.last_ct_months for lead in leads), order, prolonging)
+
+
+def continuation(name: str, advice: Advice) -> str:
+    """Return the sentence on how long a nodule's follow-up lasts."""
+    last_month = max(follow_up.schedule[-1].to_month for follow_up in advice.follow_ups if follow_up.schedule)
+    return f"The follow-up of {name} continues to year {last_month / 12:g}."
 
 
 def _with_doubts_of_all(ranked: list[tuple[str, Advice]]) -> Advice:
@@ -66,14 +77,14 @@ def _with_doubts_of_all(ranked: list[tuple[str, Advice]]) -> Advice:
     )
 
 
-def _with_longer_follow_up(advice: Advice, ranked: list[tuple[str, Advice]]) -> Advice:
-    """Add the follow-up of the nodule that needs it longest, if that goes on after the deciding nodule's has ended."""
-    name, longest = max(ranked, key=lambda named: named[1].last_ct_months)
+def _prolonging(leads: list[Advice], order: tuple[int, ...]) -> int | None:
+    """Find the nodule that needs follow-up longest, if that goes on after the deciding nodule's has ended."""
+    index = max(order, key=lambda index: leads[index].last_ct_months)
+    advice, longest = leads[order[0]], leads[index]
     # Within a year every patient is seen again anyway, and is then assessed anew.
     if longest.last_ct_months <= max(advice.last_ct_months, 12) or longest.is_same_care(advice):
-        return advice
-    last_month = max(follow_up.schedule[-1].to_month for follow_up in longest.follow_ups if follow_up.schedule)
-    return advice.with_caveat(f"The follow-up of {name} continues to year {last_month / 12:g}. {longest.text}")
+        return None
+    return index
 
 
 def _count_notes(assessments: Sequence[Assessment]) -> list[str]:

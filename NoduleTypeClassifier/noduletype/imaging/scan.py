@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..location import Lobe
 from .gaps import SliceGap
 from .reslice import reslice
-from .source import ScanSource
+from .source import ImageNumbers, ScanSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +87,22 @@ class Scan:
             message += " The numbers look like voxel indices; give millimetres."
         raise InputError(message)
 
-    def series_and_image_number(self, point_lps: Point) -> tuple[int | None, int | None]:
-        """Return the DICOM series number and instance number of the slice nearest to a point; None where unknown."""
-        if self.source is None or len(self.source.instance_numbers) != len(self.hu_kji):
-            return None, None  # the volume was cropped or resampled after it was read
+    def image_numbers(self, point_lps: Point) -> ImageNumbers:
+        """Return the DICOM numbers of the slice nearest to a point."""
+        source = self.source
+        if source is None or len(source.instance_numbers) != len(self.hu_kji):
+            return ImageNumbers()  # the volume was cropped or resampled after it was read
         if self.gaps and self.warp is None:  # the slices were resampled to close the gaps
-            return self.source.series_number, None
-        numbers = self.source.instance_numbers
-        k = np.rint(self._to_ijk(np.atleast_2d(point_lps))[0, 2])
-        number = numbers[int(np.clip(k, 0, len(numbers) - 1))]
-        # The frames of a multi-frame file share one number, which then leads a reader to no slice.
-        return self.source.series_number, number if numbers.count(number) == 1 else None
+            return ImageNumbers(source.series_number)
+        k = int(np.clip(np.rint(self._to_ijk(np.atleast_2d(point_lps))[0, 2]), 0, len(self.hu_kji) - 1))
+        slices = list(itertools.zip_longest(source.instance_numbers, source.frame_numbers))
+        # A number that several slices share leads a reader to none of them.
+        return ImageNumbers(source.series_number, *(slices[k] if slices.count(slices[k]) == 1 else ()))
+
+    def series_and_image_number(self, point_lps: Point) -> tuple[int | None, int | None]:
+        """Return the first two of `image_numbers`, without an image number that needs a frame number as well."""
+        series, image, frame = self.image_numbers(point_lps)
+        return series, None if frame else image
 
     def cube(self, center_lps: np.ndarray | Point, half_mm: int) -> Cube:
         """The neighbourhood of a point, linearly resampled to 1 mm as the training data was.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 _DATE_KEYWORDS = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
 _LAST_DUMMY_YEAR = 1901  # anonymisers leave dates such as 19000101 and 00010101
@@ -29,7 +29,8 @@ class ScanSource:
     """The patient, study, series and images that a scan was read from. What is unknown is None.
 
     This identifies the patient. It must not be written to a pack, a CSV or a report unless the user asks.
-    `instance_uids` and `instance_numbers` have one entry for each slice k of the scan.
+    `instance_uids` and `instance_numbers` have one entry for each slice k of the scan. So has `frame_numbers`, which
+    counts from 1 within each file, unless every file has one frame.
     """
 
     date: datetime.date | None = None
@@ -42,13 +43,22 @@ class ScanSource:
     frame_of_reference_uid: str | None = None
     instance_uids: tuple[str | None, ...] = field(default=(), repr=False)
     instance_numbers: tuple[int | None, ...] = field(default=(), repr=False)
+    frame_numbers: tuple[int, ...] = field(default=(), repr=False)
 
 
-def source_from_headers(headers: Sequence[Any]) -> ScanSource:
+class ImageNumbers(NamedTuple):
+    """What leads a reader to one slice in a DICOM viewer. What is unknown, or does not apply, is None."""
+
+    series: int | None = None
+    image: int | None = None  # the InstanceNumber
+    frame: int | None = None  # of a multi-frame image, from 1
+
+
+def source_from_headers(headers: Sequence[Any], frame_indices: Sequence[int] = ()) -> ScanSource:
     """Build a scan's source from one pydicom dataset for each slice, in the order of k.
 
-    The frames of a multi-frame file repeat its dataset. Only `SOURCE_KEYWORDS` are read, so a dict of them also serves.
-    A missing or malformed value becomes None, and never raises.
+    The frames of a multi-frame file repeat its dataset, and `frame_indices` says which each is, from 0.
+    Only `SOURCE_KEYWORDS` are read, so a dict of them also serves. A missing or malformed value becomes None.
     """
     if not headers:
         return ScanSource()
@@ -65,6 +75,7 @@ def source_from_headers(headers: Sequence[Any]) -> ScanSource:
         frame_of_reference_uid=header_text(first, "FrameOfReferenceUID") or None,
         instance_uids=tuple(header_text(header, "SOPInstanceUID") or None for header in headers),
         instance_numbers=tuple(_integer(header, "InstanceNumber") for header in headers),
+        frame_numbers=tuple(index + 1 for index in frame_indices) if any(frame_indices) else (),
     )
 
 

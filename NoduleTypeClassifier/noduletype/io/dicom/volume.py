@@ -40,7 +40,8 @@ def stack(slices: list[Slice]) -> Scan:
     ijk_to_lps[:3, 3] = origins_lps[0]
     hu_kji = _voxels(dict(zip(slices, np.cumsum(is_new) - 1)), shape_kji)
     thickness_mm, age_years, sex = details(slices[0])
-    source = source_from_headers([item.identity for item, new in zip(slices, is_new) if new])
+    kept = [item for item, new in zip(slices, is_new) if new]
+    source = source_from_headers([item.identity for item in kept], [item.frame for item in kept])
     return Scan(hu_kji, ijk_to_lps, thickness_mm=thickness_mm, age_years=age_years, sex=sex, source=source)
 
 
