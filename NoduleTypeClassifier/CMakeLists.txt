@@ -143,6 +143,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/inputs.py
   noduletype/guidelines/lung_rads.py
   noduletype/guidelines/lung_rads_table.py
+  noduletype/guidelines/questions.py
   noduletype/guidelines/sizes.py
   noduletype/guidelines/whole_scan.py
   noduletype/imaging/__init__.py

@@ -67,6 +67,11 @@ class Review:
         return self.chosen_type or self.model_type
 
     @property
+    def is_counted(self) -> bool:
+        """Whether the scan's nodule count includes it. The guidelines leave calcified nodules out."""
+        return self.type not in (None, NoduleType.CALCIFIED) and not self.typed.get("resolved")
+
+    @property
     def location(self) -> Location | None:
         """The side and lobe that the model found. `values` has the lobe that the advice uses."""
         return self.finding.location if self.finding else None
@@ -136,8 +141,11 @@ class Review:
                 long_mm = size.long_mm
         return self.finding.score(self.type, long_mm)
 
-    def assess(self, patient: Mapping[str, object]) -> Assessment:
-        """Apply the guidelines, given the patient's inputs by name. Raises InputError for bad or conflicting ones."""
+    def assess(self, patient: Mapping[str, object], marked_count: int = 1) -> Assessment:
+        """Apply the guidelines, given the patient's inputs by name. Raises InputError for bad or conflicting ones.
+
+        `marked_count` is the number of non-calcified nodules marked in the scan, which its count is at least.
+        """
         known = {
             name: value for name, value in patient.items() if name in INPUTS and INPUTS[name].group is Group.PATIENT
         }
@@ -148,6 +156,7 @@ class Review:
             facts = replace(facts, plausible_types=plausible)
         if self.location:
             facts = replace(facts, possible_lobes=self.location.candidates)
+        facts = facts.among(marked_count)
         if self.size and facts.nodule.long_mm:
             facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
         assessment = assess(facts)

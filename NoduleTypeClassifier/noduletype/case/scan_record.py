@@ -11,6 +11,7 @@ from typing import Any
 from ..base.geometry import Point, as_point
 from ..errors import InputError
 from ..guidelines import INPUTS, Assessment, parse_values, store_values
+from ..guidelines.brock import MOST_COUNT
 from ..imaging.gaps import SliceGap
 from ..imaging.scan import Scan
 from ..imaging.source import ScanSource
@@ -38,6 +39,8 @@ class ScanRecord:
     search: Search | None = None
     nodules: dict[str, Nodule] = field(default_factory=dict)  # by ID, in the order of marking
     _assessments: dict[str, tuple[Nodule, Assessment | None, str]] = field(default_factory=dict, repr=False, init=False)
+    _marked_count: int | None = field(default=None, repr=False, init=False)  # None after a change of the nodules
+    _assessed_count: int = field(default=0, repr=False, init=False)  # that `_assessments` allow for
 
     @classmethod
     def of(cls, scan: Scan) -> ScanRecord:
@@ -59,6 +62,13 @@ class ScanRecord:
     def accepted(self) -> list[Nodule]:
         """The nodules that the advice and the reports are about."""
         return self.with_status(Decision.ACCEPTED)
+
+    @property
+    def marked_count(self) -> int:
+        """The number of accepted nodules that are not calcified. The scan's nodule count is at least this."""
+        if self._marked_count is None:
+            self._marked_count = sum(nodule.review.is_counted for nodule in self.accepted)
+        return self._marked_count
 
     @property
     def reviews(self) -> list[Review]:
@@ -97,6 +107,7 @@ class ScanRecord:
 
     def put(self, nodule: Nodule, in_place_of: str | None = None) -> None:
         """Add a nodule or replace the one with its ID. With `in_place_of`, it takes that nodule's position instead."""
+        self._marked_count = None
         if in_place_of in (None, nodule.id):
             self.nodules[nodule.id] = nodule
         else:
@@ -105,6 +116,7 @@ class ScanRecord:
 
     def remove(self, nodule_id: str) -> None:
         del self.nodules[nodule_id]
+        self._marked_count = None
         self._assessments.pop(nodule_id, None)
 
     def assessment(self, nodule: Nodule) -> Assessment | None:
@@ -116,14 +128,23 @@ class ScanRecord:
         return self._assess(nodule)[1]
 
     def _assess(self, nodule: Nodule) -> tuple[Assessment | None, str]:
+        count = self._count_for_advice()
+        if count != self._assessed_count:
+            self._assessed_count = count
+            self._assessments.clear()
         assessed, assessment, conflict = self._assessments.get(nodule.id, (None, None, ""))
         if assessed is not nodule:
             try:
-                assessment, conflict = nodule.review.assess(self.facts) if nodule.review.is_nodule else None, ""
+                assessment, conflict = nodule.review.assess(self.facts, count) if nodule.review.is_nodule else None, ""
             except InputError as error:
                 assessment, conflict = None, str(error)
             self._assessments[nodule.id] = (nodule, assessment, conflict)
         return assessment, conflict
+
+    def _count_for_advice(self) -> int:
+        """Return `marked_count` as far as it can change an assessment, so that not every new mark outdates them all."""
+        typed = self.typed_facts.get("count")
+        return max(self.marked_count, typed) if typed else min(max(self.marked_count, 1), MOST_COUNT)
 
     def header_to_json(self, *, identify: bool = False) -> dict[str, Any]:
         """Return all but the nodules. The patient's name and ID are left out unless `identify` is set."""

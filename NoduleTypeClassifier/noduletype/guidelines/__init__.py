@@ -12,6 +12,7 @@ from .facts import INPUTS, EarlierFacts, Facts, NoduleFacts, PatientFacts, parse
 from .follow_up import Action, FollowUp, PlannedCt, Urgency, ct_at
 from .growth import Growth
 from .inputs import Group, Input, Kind
+from .questions import Question, open_questions
 from .whole_scan import ScanAdvice, scan_advice
 
 __all__ = [
@@ -34,12 +35,14 @@ __all__ = [
     "NoduleFacts",
     "PatientFacts",
     "PlannedCt",
+    "Question",
     "Risk",
     "ScanAdvice",
     "Urgency",
     "assess",
     "ct_at",
     "labels",
+    "open_questions",
     "parse_values",
     "scan_advice",
     "store_values",

@@ -104,6 +104,11 @@ def assess(facts: Facts) -> Assessment:
     return Assessment(facts, cautious_brock(for_rules), growth_of(for_rules), advice)
 
 
+def advice_of(guideline: Guideline, facts: Facts) -> Advice:
+    """Apply one guideline, as `assess` does but for the notes on the inputs."""
+    return _advice(guideline, _with_consistent_type(facts)[0], ())
+
+
 def _with_consistent_type(facts: Facts) -> tuple[Facts, tuple[str, ...]]:
     """Settle a conflict between the type and the reader's other values. Returns the facts, and a note if any."""
     nodule = facts.nodule

@@ -19,6 +19,7 @@ INTERCEPT = -6.7892
 SIZE_WEIGHT, SIZE_CENTRE = -5.3854, 1.58113883
 TYPE_WEIGHTS = {NoduleType.PART_SOLID: 0.3770, NoduleType.NON_SOLID: -0.1276}
 UPPER_LOBES = (Lobe.RIGHT_UPPER, Lobe.LEFT_UPPER, Lobe.LINGULA)
+MOST_COUNT = 20  # that an unknown count is taken to be
 FITTED_AGES, FITTED_MM = (50, 75), (3, 30)
 
 
@@ -36,7 +37,7 @@ TERMS = (
     BrockTerm("family_history", 0.2961),
     BrockTerm("emphysema", 0.2953),
     BrockTerm("lobe", 0.6581, (Lobe.RIGHT_LOWER, Lobe.RIGHT_UPPER), lambda lobe: lobe in UPPER_LOBES),
-    BrockTerm("count", -0.0824, (1, 20), lambda count: count - 4),
+    BrockTerm("count", -0.0824, (1, MOST_COUNT), lambda count: count - 4),
     BrockTerm("spiculated", 0.7729),
 )
 
@@ -93,6 +94,8 @@ def brock(facts: Facts) -> Risk:
     low = high = INTERCEPT + SIZE_WEIGHT * size_term + TYPE_WEIGHTS.get(nodule.type, 0)
     for term in TERMS:
         possible = term.extremes if term.name in missing else (values[term.name],)
+        if term.name == "count" and term.name in missing:
+            possible = (min(facts.least_count, MOST_COUNT), MOST_COUNT)
         logits = [term.weight * term.predictor(value) for value in possible]
         low, high = low + min(logits), high + max(logits)
     return Risk(_probability(low), _probability(high), missing, notes=_notes(facts, nodule.long_mm))

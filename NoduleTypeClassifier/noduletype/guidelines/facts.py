@@ -177,6 +177,7 @@ class Facts:
     plausible_types: tuple[NoduleType, ...] = (NoduleType.SOLID,)  # what else the nodule could be
     measured_solid_mm: float | None = None  # its solid part, should it be part-solid after all
     possible_lobes: tuple[Lobe, ...] = ()  # while `nodule.lobe` is unknown, the lobes that it is one of
+    least_count: int = 1  # while `patient.count` is unknown, what it is at least
 
     @classmethod
     def of(cls, given: Mapping[str, object], *, confirmed: bool) -> Facts:
@@ -196,6 +197,19 @@ class Facts:
     def has_baseline(self) -> bool:
         """Whether a size is known from a baseline CT before the earlier one."""
         return self.earlier.baseline_long_mm is not None or self.earlier.baseline_volume_mm3 is not None
+
+    def among(self, marked_count: int) -> Facts:
+        """Return these facts for a scan with so many non-calcified nodules marked. Its count cannot be lower."""
+        if self.patient.count is None:
+            return replace(self, least_count=max(marked_count, 1))
+        return replace(self, patient=replace(self.patient, count=max(self.patient.count, marked_count)))
+
+    @property
+    def is_multiple(self) -> bool | None:
+        """Whether the scan has several nodules, or None if that is not known."""
+        if self.patient.count is not None:
+            return self.patient.count > 1
+        return True if self.least_count > 1 else None
 
     def compared_with_baseline(self) -> Facts:
         """Return these facts with the baseline CT in the place of the earlier one."""

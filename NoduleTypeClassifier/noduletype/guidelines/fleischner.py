@@ -121,12 +121,12 @@ def _atypical_lymph_node(facts: Facts, size: RuleSize, growth: Growth | None) ->
 
 
 def _by_table(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice:
-    nodule, count = facts.nodule, facts.patient.count
+    nodule = facts.nodule
     single = _still_due(facts, size, growth, multiple=False)
     multiple = _still_due(facts, size, growth, multiple=True)
     possible = {"single": single, "multiple": multiple}
-    if count is not None or single == multiple:
-        possible = {"": single if count == 1 else multiple}
+    if facts.is_multiple is not None or single == multiple:
+        possible = {"": multiple if facts.is_multiple else single}
     missing = ["count"] if len(possible) > 1 else []
     if facts.patient.risk_level is None and _depends_on_risk_level(facts, size):
         missing.append("risk_level")
@@ -221,10 +221,10 @@ def _may_have_large_solid_part(facts: Facts, growth: Growth | None) -> bool:
 
 def _table_rule(facts: Facts, size: RuleSize, growth: Growth | None) -> str:
     """Name the row of the table, as in "single solid, 6–8 mm, low risk (mean diameter 7 mm)"."""
-    count, risk_level = facts.patient.count, facts.patient.risk_level
+    risk_level = facts.patient.risk_level
     kind = attenuation(facts.nodule).value
-    if count is not None:
-        kind = f"single {kind}" if count == 1 else f"multiple {kind}"
+    if facts.is_multiple is not None:
+        kind = f"multiple {kind}" if facts.is_multiple else f"single {kind}"
     if not _is_followed(size):
         band = "< 100 mm³" if size.by_volume else "< 6 mm"
     elif size.is_below(LARGE_FROM):
@@ -232,7 +232,7 @@ def _table_rule(facts: Facts, size: RuleSize, growth: Growth | None) -> str:
     else:
         band = "> 250 mm³" if size.by_volume else "> 8 mm"
     parts = [kind, band]
-    if count != 1 and _is_dominant(facts, size):
+    if facts.patient.count != 1 and _is_dominant(facts, size):
         parts.append("dominant and so managed as a single nodule")
     if risk_level and _depends_on_risk_level(facts, size):
         parts.append(f"{risk_level.value} risk")
@@ -244,7 +244,7 @@ def _table_rule(facts: Facts, size: RuleSize, growth: Growth | None) -> str:
 def _table_notes(facts: Facts, size: RuleSize) -> list[str]:
     nodule, notes = facts.nodule, []
     is_large_solid = attenuation(nodule) is SOLID and not size.is_below(LARGE_FROM)
-    if is_large_solid and (facts.patient.count or 1) > 1 and not _is_dominant(facts, size):
+    if is_large_solid and facts.is_multiple and not _is_dominant(facts, size):
         notes.append(f"The most suspicious nodule guides management. Alone, this one would get: {LARGE_SOLID.sentence}")
     if is_worrying(nodule) and _depends_on_risk_level(facts, size) and facts.patient.risk_level is not RiskLevel.HIGH:
         notes.append("Its appearance speaks for high risk.")

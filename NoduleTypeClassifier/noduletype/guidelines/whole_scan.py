@@ -21,6 +21,7 @@ class ScanAdvice:
     last_ct_months: float  # when the longest follow-up of any nodule ends, in months from today
     order: tuple[int, ...]  # of all the nodules, the most demanding first
     prolonging: int | None  # a nodule whose follow-up goes on after that of the deciding one has ended
+    doubts: dict[int, tuple[str, ...]]  # by nodule, sentences on each of its doubts that would change the scan's advice
 
 
 def scan_advice(
@@ -40,14 +41,17 @@ def scan_advice(
 
     order = tuple(sorted(range(len(leads)), key=rank, reverse=True))
     advice, prolonging = leads[order[0]], _prolonging(leads, order)
-    if len(leads) > 1:
-        advice = _with_doubts_of_all([(names[index], leads[index]) for index in order])
+    if len(leads) == 1:
+        doubts = {0: advice.doubts} if advice.doubts else {}
+    else:
+        advice, doubts = _with_doubts_of_all(leads, order, names)
         advice = advice.with_notes(*_count_notes(assessments))
     if prolonging is not None:
         longest = leads[prolonging]
         advice = advice.with_caveat(f"{continuation(names[prolonging], longest)} {longest.text}")
     unassessed = tuple(index for index, lead in enumerate(leads) if lead.applies and not lead.given)
-    return ScanAdvice(order[0], advice, unassessed, max(lead.last_ct_months for lead in leads), order, prolonging)
+    last_ct_months = max(lead.last_ct_months for lead in leads)
+    return ScanAdvice(order[0], advice, unassessed, last_ct_months, order, prolonging, doubts)
 
 
 def continuation(name: str, advice: Advice) -> str:
@@ -56,25 +60,29 @@ def continuation(name: str, advice: Advice) -> str:
     return f"The follow-up of {name} continues to year {last_month / 12:g}."
 
 
-def _with_doubts_of_all(ranked: list[tuple[str, Advice]]) -> Advice:
-    """Return the first nodule's advice, with only those doubts of any nodule that would change the scan's."""
-    first_name, advice = ranked[0]
-    rest = most_demanding(*(lead for _, lead in ranked[1:]))
+def _with_doubts_of_all(
+    leads: list[Advice], order: tuple[int, ...], names: Sequence[str]
+) -> tuple[Advice, dict[int, tuple[str, ...]]]:
+    """Return the first nodule's advice with only those doubts of any nodule that would change it, and whose they are."""
+    first, *others = order
+    advice, rest = leads[first], most_demanding(*(leads[index] for index in others))
     if_confirmed = most_demanding(advice.if_confirmed, rest) if advice.if_confirmed else None
-    cases = [(first_name, case, most_demanding(other, rest)) for case, other in advice.alternatives]
-    for name, lead in ranked[1:]:
-        doubts = list(lead.alternatives)
-        if lead.if_confirmed:
-            doubts.append(("confirming the type", lead.if_confirmed))
-        cases += [(name, case, other) for case, other in doubts if other.urgency > advice.urgency]
-    changes = [(f"for {name}, {case}", other) for name, case, other in cases if not advice.includes(other)]
-    changes.sort(key=lambda change: change[1].urgency, reverse=True)
-    return replace(
-        advice,
-        provisional=any(lead.provisional for _, lead in ranked),
-        if_confirmed=if_confirmed if if_confirmed and not if_confirmed.is_same_care(advice) else None,
-        alternatives=tuple(changes[:MOST_DOUBTS]),
-    )
+    if if_confirmed and if_confirmed.is_same_care(advice):
+        if_confirmed = None
+    cases = [(first, case, most_demanding(other, rest)) for case, other in advice.alternatives]
+    for index in others:
+        lead = leads[index]
+        own = [*lead.alternatives, *([("confirming the type", lead.if_confirmed)] if lead.if_confirmed else [])]
+        cases += [(index, case, other) for case, other in own if other.urgency > advice.urgency]
+    changes = [(index, case, other) for index, case, other in cases if not advice.includes(other)]
+    changes.sort(key=lambda change: change[2].urgency, reverse=True)
+
+    doubts = {first: replace(advice, if_confirmed=if_confirmed).on_confirming} if if_confirmed else {}
+    for index, case, other in changes:
+        doubts[index] = (*doubts.get(index, ()), *replace(advice, alternatives=((case, other),)).would_change)
+    named = tuple((f"for {names[index]}, {case}", other) for index, case, other in changes[:MOST_DOUBTS])
+    provisional = any(lead.provisional for lead in leads)
+    return replace(advice, provisional=provisional, if_confirmed=if_confirmed, alternatives=named), doubts
 
 
 def _prolonging(leads: list[Advice], order: tuple[int, ...]) -> int | None:

@@ -126,6 +126,6 @@ def test_a_scan_is_provisional_while_any_nodule_is_and_names_the_unmeasured():
     assert (decisive.index, decisive.advice.provisional, decisive.unassessed) == (0, True, (1,))
 
 
-def test_the_count_is_never_taken_from_the_marks_but_a_conflict_is_pointed_out():
+def test_a_count_that_is_unknown_or_below_the_nodules_assessed_is_pointed_out():
     assert "count" in scan_advice([case("solid", 7)] * 3).advice.missing
     assert "count is 1, but 3" in scan_advice([case("solid", 7, count=1)] * 3).advice.notes[-1]
