@@ -104,12 +104,15 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/batch/run.py
   noduletype/batch/search.py
   noduletype/case/__init__.py
+  noduletype/case/change.py
+  noduletype/case/comparison.py
   noduletype/case/facts.py
   noduletype/case/nodule.py
   noduletype/case/outlines.py
   noduletype/case/patient_case.py
   noduletype/case/place.py
   noduletype/case/proposals.py
+  noduletype/case/registration.py
   noduletype/case/review.py
   noduletype/case/scan_record.py
   noduletype/cli/__init__.py

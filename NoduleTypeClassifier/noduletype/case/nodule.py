@@ -15,6 +15,7 @@ import numpy as np
 
 from ..base.geometry import Point, apply, as_point
 from ..finding import Axis, Finding, Outline, Size
+from ..guidelines.facts import Category
 from ..imaging.axes import stretched
 from ..imaging.scan import Scan
 from . import outlines
@@ -47,6 +48,11 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
+def tracking_uid_of(nodule_id: str) -> str:
+    """Derive a DICOM UID from a nodule's ID."""
+    return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, nodule_id).int}"
+
+
 @dataclass(frozen=True, eq=False)
 class Nodule:
     place: Place
@@ -61,6 +67,12 @@ class Nodule:
     reader_outline: Outline | None = None
     reader_axes: dict[str, Axis] = field(default_factory=dict)
     set_aside: Nodule | None = None  # the reader's work on the nodule that this mark used to be on
+    tracking_uid: str = ""  # the same on every scan on which the nodule is matched; by default derived from `id`
+    reported_category: Category | None = None  # of Lung-RADS, as a report on this scan gave it
+
+    def __post_init__(self) -> None:
+        if not self.tracking_uid:
+            object.__setattr__(self, "tracking_uid", tracking_uid_of(self.id))
 
     @property
     def name(self) -> str:
@@ -217,6 +229,8 @@ class Nodule:
             "reader_outline": self.reader_outline and outlines.to_json(self.reader_outline),
             "reader_axes": self.reader_axes,
             "set_aside": self.set_aside and self.set_aside.to_json(),
+            "tracking_uid": self.tracking_uid,
+            "reported_category": self.reported_category and self.reported_category.value,
         }
 
     @classmethod
@@ -234,4 +248,6 @@ class Nodule:
             reader_outline=outlines.from_json(stored["reader_outline"]) if stored["reader_outline"] else None,
             reader_axes={name: (as_point(ends[0]), as_point(ends[1])) for name, ends in stored["reader_axes"].items()},
             set_aside=cls.from_json(stored["set_aside"]) if stored["set_aside"] else None,
+            tracking_uid=stored.get("tracking_uid", ""),
+            reported_category=Category(stored["reported_category"]) if stored.get("reported_category") else None,
         )

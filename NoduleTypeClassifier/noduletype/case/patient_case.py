@@ -12,11 +12,12 @@ from typing import Any
 
 from ..base.output import write_text
 from ..errors import InputError, require_known_version
+from .comparison import Match, Sighting
 from .nodule import Nodule
 from .scan_record import ScanRecord
 
 FORMAT_NAME = "NoduleTypeClassifier case"
-FORMAT_VERSION = 2  # format 1 existed only inside Slicer scenes
+FORMAT_VERSION = 3  # format 1 existed only inside Slicer scenes, and format 2 had no comparisons
 MAX_FILE_BYTES = 200_000_000
 
 
@@ -29,8 +30,20 @@ class Case:
         """The scans, earliest first. Those without a date come last, in the order in which they were added."""
         return sorted(self.scans, key=lambda scan: scan.facts.get("scan_date", date.max))
 
+    def record(self, scan_id: str) -> ScanRecord | None:
+        return next((scan for scan in self.scans if scan.id == scan_id), None)
+
+    def sighted(self, sighting: Sighting) -> Nodule | None:
+        """Return the nodule of an earlier scan, with its outline, if the case has it."""
+        record = self.record(sighting.scan_id)
+        return record.nodules.get(sighting.nodule_id or "") if record else None
+
     def history(self, nodule: Nodule) -> list[tuple[ScanRecord, Nodule]]:
         """Return the same nodule on each earlier scan that it is linked to, earliest first."""
+        if comparison := nodule.review.comparison:
+            linked = [each for each in comparison.sightings if each.match in (Match.MATCHED, Match.RESOLVED)]
+            pairs = [(self.record(each.scan_id), self.sighted(each)) for each in linked]
+            return [(scan, earlier) for scan, earlier in pairs if scan and earlier]
         unvisited = {each.id: (scan, each) for scan in self.scans for each in scan.nodules.values()}
         unvisited.pop(nodule.id, None)
         found = []

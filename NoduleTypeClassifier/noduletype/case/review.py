@@ -9,16 +9,20 @@ from typing import Any
 from ..errors import require_known_version
 from ..finding import Finding, PlaneAxes, Score, Size
 from ..guidelines import INPUTS, Assessment, Facts, Group, assess, parse_values, store_values
+from ..guidelines.growth import has_grown
 from ..guidelines.sizes import possible_volumes_mm3
 from ..imaging.gaps import SIZE_WITHHELD
 from ..location import Location, Side
 from ..nodule_type import NoduleType
+from .change import Change, Measurement, SizeChange
+from .comparison import Comparison, Match, VolumePoint, size_inputs
 
 FORMAT_VERSION = 1
 PLAUSIBLE_FROM = 0.05  # the advice allows for every type to which the model gives this probability
 # An axis that the reader changes by more than both of these contradicts the outline, and so its volume.
 CORRECTION_MM = 1.0
 CORRECTION_SHARE = 0.2
+_SIZES = ("long_mm", "short_mm", "solid_mm", "volume_mm3")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Review:
     name: str = ""
     outline_crosses_gap: bool = False  # the outline that the reader edited reaches into missing slices
     problem: str = ""  # why there is no answer; `ScanRecord.reviews` sets it for the reports, and it is not stored
+    comparison: Comparison | None = None  # None unless the scan has been compared with an earlier one
 
     @classmethod
     def from_row(cls, finding: Finding | None, row: Mapping[str, object]) -> Review:
@@ -52,6 +57,69 @@ class Review:
     @property
     def is_nodule(self) -> bool:
         return self.finding is None or self.finding.is_nodule or self.insisted or self.confirmed
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether an earlier scan has a nodule here, and this one shows none. It is resolved, or else unsure."""
+        last = self.comparison.last if self.comparison else None
+        return last is not None and last.measurement is not None and not self.is_nodule
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether it has a place in the advice and the reports."""
+        return self.is_nodule or self.is_missing
+
+    @property
+    def match(self) -> Match | None:
+        return self.comparison.match if self.comparison else None
+
+    @property
+    def change(self) -> SizeChange | None:
+        """The change since the last earlier scan, if the nodule is matched there."""
+        return self.comparison.last.change_to(self.measurement) if self.comparison and self.is_nodule else None
+
+    @property
+    def change_since_baseline(self) -> SizeChange | None:
+        """The change since the first scan that has the nodule, if that is not the last earlier one."""
+        if self.comparison and self.change and len(self.comparison.matched) > 1:
+            return self.comparison.matched[0].change_to(self.measurement)
+        return None
+
+    @property
+    def volume_history(self) -> list[VolumePoint]:
+        """The volumes for a chart, earliest first and today's last. It is empty without a comparison."""
+        return self.comparison.volume_history(self.values.get("volume_mm3")) if self.comparison else []
+
+    @property
+    def comparison_text(self) -> str:
+        """The match and the change in words, or an empty string without a comparison."""
+        if self.comparison is None:
+            return ""
+        last = self.comparison.last
+        if last.match is Match.UNSURE:
+            return f"The match with {last.scan_name} is unsure. {last.doubt}".strip()
+        if last.match is Match.NEW:
+            return f"New since {last.scan_name}."
+        if last.match is Match.RESOLVED:
+            return f"Resolved since {last.scan_name}{'' if last.by_reader else '; not confirmed'}."
+        return self.change.text if self.change else "The sizes cannot be compared."
+
+    @property
+    def measurement(self) -> Measurement:
+        """The type and sizes that are compared with another scan's."""
+        values, size = self.values, self.size
+        sizes = {name: values.get(name) for name in _SIZES}
+        mass_mg = None
+        if size:
+            sizes["solid_mm"] = values.get("solid_mm", round(size.solid_mm, 1))
+            mass_mg = sizes["volume_mm3"] and round(sizes["volume_mm3"] * (1 + size.mean_hu / 1000), 1)
+        return Measurement(
+            self.type,
+            **sizes,
+            mass_mg=mass_mg,
+            is_type_confirmed=self.confirmed,
+            is_solid_part_typed=self.typed.get("solid_mm") is not None,
+        )
 
     @property
     def confirmed(self) -> bool:
@@ -149,7 +217,9 @@ class Review:
         known = {
             name: value for name, value in patient.items() if name in INPUTS and INPUTS[name].group is Group.PATIENT
         }
-        facts = Facts.of({**known, **self.values}, confirmed=self.confirmed)
+        if self.is_missing:
+            return self._assess_missing(known)
+        facts = self._facts(known)
         if self.finding:
             probabilities = self.finding.probabilities
             plausible = tuple(kind for kind in self.finding.ranking if probabilities[kind] >= PLAUSIBLE_FROM)
@@ -160,6 +230,8 @@ class Review:
         if self.size and facts.nodule.long_mm:
             facts = replace(facts, measured_solid_mm=min(round(self.size.solid_mm, 1), facts.nodule.long_mm))
         assessment = assess(facts)
+        if caveat := self._comparison_caveat(facts):
+            assessment = _with_caveat(assessment, caveat)
         if self.size_withheld and not facts.nodule.is_measured:
             return _with_caveat(assessment, self.size_withheld)
         if self.larger_plane and self.typed.keys() & {"earlier_long_mm", "baseline_long_mm"}:
@@ -177,6 +249,7 @@ class Review:
             "typed": store_values(self.typed),
             "name": self.name,
             "outline_crosses_gap": self.outline_crosses_gap,
+            "comparison": self.comparison and self.comparison.to_json(),
         }
 
     @classmethod
@@ -190,7 +263,55 @@ class Review:
             typed=parse_values(stored["typed"]),
             name=stored["name"],
             outline_crosses_gap=bool(stored.get("outline_crosses_gap")),
+            comparison=Comparison.from_json(stored["comparison"]) if stored.get("comparison") else None,
         )
+
+    def _facts(self, patient: Mapping[str, object]) -> Facts:
+        """Join the patient's inputs, the comparison's and the nodule's own."""
+        if self.comparison is None or self._has_typed_comparison:
+            return Facts.of({**patient, **self.values}, confirmed=self.confirmed)
+        compared, intervals = self.comparison.guideline_inputs(self.measurement)
+        today = INPUTS["scan_date"].parse(patient.get("scan_date"))
+        for scan, interval in intervals.items():
+            then = compared.get(f"{scan}_date")
+            # An interval that the user gave outranks the files' dates, which an anonymiser may have made up.
+            if today and then and (then >= today or interval.days not in (None, (today - then).days)):
+                del compared[f"{scan}_date"]
+        facts = Facts.of({**patient, **compared, **self.values}, confirmed=self.confirmed)
+        return replace(facts, **{f"since_{scan}": interval for scan, interval in intervals.items()})
+
+    @property
+    def _has_typed_comparison(self) -> bool:
+        """Whether the reader has typed what the last CT showed. Typed and measured sizes are never mixed."""
+        names = ("new", "resolved", "earlier_long_mm", "earlier_volume_mm3")
+        return any(self.typed.get(name) for name in names)
+
+    def _comparison_caveat(self, facts: Facts) -> str:
+        if self.comparison is None or self._has_typed_comparison:
+            return ""
+        if self.match is Match.UNSURE:
+            return (
+                f"Read as a first CT, because the match with {self.comparison.last.scan_name} is unsure. "
+                "Check it: a new or growing nodule may need more."
+            )
+        if self.change and self.change.change is Change.GROWN and not has_grown(facts):
+            return "Its mass has grown, which the guideline does not measure."
+        return ""
+
+    def _assess_missing(self, patient: Mapping[str, object]) -> Assessment:
+        """Advise on a nodule that is no longer seen. It keeps its follow-up until the reader agrees that it is gone."""
+        assert self.comparison is not None
+        last, then = self.comparison.last, self.comparison.last.measurement
+        assert then is not None
+        known = {**patient, "type": then.type, "lobe": self.values.get("lobe")}
+        is_confirmed = last.match is Match.RESOLVED and last.by_reader
+        gone = assess(Facts.of({**known, "resolved": last.match is Match.RESOLVED}, confirmed=is_confirmed))
+        if is_confirmed:
+            return gone
+        sizes = size_inputs(then, then.solid_mm if then.type is NoduleType.PART_SOLID else None)
+        as_it_was = assess(Facts.of({**known, **sizes}, confirmed=False))
+        caveat = f"This is for its size on {last.scan_name}, and holds until you confirm that it has resolved."
+        return replace(gone, advice=_with_caveat(as_it_was, caveat).advice)
 
     def _contradicts(self, axes: PlaneAxes) -> bool:
         for name in ("long_mm", "short_mm"):

@@ -18,6 +18,7 @@ from ..imaging.source import ScanSource
 from .facts import ValueSource, facts_of
 from .nodule import Decision, Nodule, new_id
 from .place import Place
+from .registration import EarlierScan
 from .review import Review
 
 
@@ -38,6 +39,7 @@ class ScanRecord:
     typed_facts: dict[str, Any] = field(default_factory=dict)  # None where the reader has struck out a header's value
     search: Search | None = None
     nodules: dict[str, Nodule] = field(default_factory=dict)  # by ID, in the order of marking
+    earlier: tuple[EarlierScan, ...] = ()  # the scans that this one is compared with, earliest first
     _assessments: dict[str, tuple[Nodule, Assessment | None, str]] = field(default_factory=dict, repr=False, init=False)
     _marked_count: int | None = field(default=None, repr=False, init=False)  # None after a change of the nodules
     _assessed_count: int = field(default=0, repr=False, init=False)  # that `_assessments` allow for
@@ -135,7 +137,8 @@ class ScanRecord:
         assessed, assessment, conflict = self._assessments.get(nodule.id, (None, None, ""))
         if assessed is not nodule:
             try:
-                assessment, conflict = nodule.review.assess(self.facts, count) if nodule.review.is_nodule else None, ""
+                review, conflict = nodule.review, ""
+                assessment = review.assess(self.facts, count) if review.is_reported else None
             except InputError as error:
                 assessment, conflict = None, str(error)
             self._assessments[nodule.id] = (nodule, assessment, conflict)
@@ -155,6 +158,7 @@ class ScanRecord:
             "search": self.search and {"detector_id": self.search.detector_id, "sample": self.search.sample.to_json()},
             "header_facts": store_values(self.header_facts),
             "typed_facts": {name: INPUTS[name].store(value) for name, value in self.typed_facts.items()},
+            "earlier": [scan.to_json() for scan in self.earlier],
         }
 
     def to_json(self, *, identify: bool = False) -> dict[str, Any]:
@@ -172,6 +176,7 @@ class ScanRecord:
             header_facts=parse_values(stored["header_facts"]),
             typed_facts={name: INPUTS[name].parse(value) for name, value in stored["typed_facts"].items()},
             nodules={nodule.id: nodule for nodule in map(Nodule.from_json, stored["nodules"])},
+            earlier=tuple(map(EarlierScan.from_json, stored.get("earlier", ()))),
         )
 
 

@@ -166,6 +166,15 @@ def store_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class Interval:
+    """What is known of the time since an earlier CT when the software has compared the two scans."""
+
+    days: int | None = None  # counts where a date is missing
+    volume_error: float | None = None  # the share by which the two volumes can differ without any change
+    is_more_solid: bool = True  # False if a difference in the solid part is the model's or the threshold's doing
+
+
+@dataclass(frozen=True)
 class Facts:
     """All that the guidelines are told about one nodule. `Facts.of` builds it and checks it."""
 
@@ -178,6 +187,8 @@ class Facts:
     measured_solid_mm: float | None = None  # its solid part, should it be part-solid after all
     possible_lobes: tuple[Lobe, ...] = ()  # while `nodule.lobe` is unknown, the lobes that it is one of
     least_count: int = 1  # while `patient.count` is unknown, what it is at least
+    since_earlier: Interval = Interval()
+    since_baseline: Interval = Interval()
 
     @classmethod
     def of(cls, given: Mapping[str, object], *, confirmed: bool) -> Facts:
@@ -214,7 +225,14 @@ class Facts:
     def compared_with_baseline(self) -> Facts:
         """Return these facts with the baseline CT in the place of the earlier one."""
         baseline = {f"earlier_{name}": getattr(self.earlier, f"baseline_{name}") for name in _COMPARED}
-        return replace(self, earlier=replace(self.earlier, **baseline))
+        return replace(self, earlier=replace(self.earlier, **baseline), since_earlier=self.since_baseline)
+
+    @property
+    def days(self) -> int | None:
+        """The days since the earlier CT."""
+        if self.patient.scan_date and self.earlier.earlier_date:
+            return (self.patient.scan_date - self.earlier.earlier_date).days
+        return self.since_earlier.days
 
     @property
     def values(self) -> dict[str, Any]:
@@ -224,7 +242,10 @@ class Facts:
 
     def unknown(self, *names: str) -> tuple[str, ...]:
         """Return those of the named inputs that are not known."""
-        known = self.values
+        known = set(self.values)
+        for name, interval in (("earlier_date", self.since_earlier), ("baseline_date", self.since_baseline)):
+            if interval.days:
+                known |= {"scan_date", name}
         return tuple(name for name in names if name not in known)
 
 

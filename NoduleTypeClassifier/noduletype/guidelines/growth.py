@@ -31,6 +31,12 @@ class Growth:
     sphere_change_mm: Decimal | None  # of the diameters of spheres with the two volumes
     solid_part_growth: str  # says how the solid part has grown measurably; empty if it has not
     lacks_todays_volume: bool  # only the earlier CT has one
+    volume_error: float | None = None  # known where the software measured both scans
+
+    @property
+    def least_ratio(self) -> Decimal:
+        """The ratio of volumes that counts as growth: 1.25, or more where the measuring error is larger."""
+        return max(SIGNIFICANT_RATIO, 1 + exact(self.volume_error or 0))
 
     @property
     def estimated(self) -> bool:
@@ -43,7 +49,7 @@ class Growth:
 
     @property
     def volume_grew(self) -> bool:
-        return self.volume_ratio is not None and self.volume_ratio >= SIGNIFICANT_RATIO
+        return self.volume_ratio is not None and self.volume_ratio >= self.least_ratio
 
     @property
     def diameter_grew(self) -> bool:
@@ -66,7 +72,7 @@ class Growth:
 
     @property
     def is_smaller(self) -> bool:
-        by_volume = self.volume_ratio is not None and self.volume_ratio <= 1 / SIGNIFICANT_RATIO
+        by_volume = self.volume_ratio is not None and self.volume_ratio <= 1 / self.least_ratio
         by_diameter = min(self.long_change_mm or 0, self.mean_change_mm or 0) <= -MEASURABLE_MM
         return (by_volume or by_diameter) and not self.grew_by_any_measure
 
@@ -82,7 +88,9 @@ class Growth:
         """The volume doubling time. It is None without both dates, or without an increase that can be measured."""
         if self.estimated and not self.long_axis_grew:
             return None
-        return self._doubling_days(self.ratio)
+        if not self.estimated and self.volume_error is not None and not self.volume_grew:
+            return None
+        return doubling_days(self.days, self.ratio)
 
     @property
     def volume_grew_fast(self) -> bool:
@@ -156,22 +164,26 @@ class Growth:
             return f"{change}: smaller."
         if self.estimated:
             return f"{change}: within 2 mm, so no measurable growth."
-        return f"{change}, under the 25% that counts as growth." if self.ratio > 1 else f"No growth{interval}."
-
-    def _doubling_days(self, ratio: Decimal | None) -> float | None:
-        if not self.days or ratio is None or ratio <= 1:
-            return None
-        return round(self.days * math.log(2) / math.log(ratio), 6)  # so that 400 is not 400.00000000000006
+        if self.ratio > 1:
+            return f"{change}, under the {self.least_ratio - 1:.0%} that counts as growth."
+        return f"No growth{interval}."
 
     def _is_fast(self, ratio: Decimal | None) -> bool:
-        days = self._doubling_days(ratio)
+        days = doubling_days(self.days, ratio)
         return days is None or days <= FAST_DOUBLING_DAYS
+
+
+def doubling_days(days: int | None, volume_ratio: Decimal | float | None) -> float | None:
+    """Return the time in which a volume doubles at this rate, or None without an interval or an increase."""
+    if not days or volume_ratio is None or volume_ratio <= 1:
+        return None
+    return round(days * math.log(2) / math.log(volume_ratio), 6)  # so that 400 is not 400.00000000000006
 
 
 def growth_of(facts: Facts) -> Growth | None:
     """Compare the nodule with the earlier CT. Returns None unless both scans have a size of the same kind."""
     now, then = facts.nodule, facts.earlier
-    volume_ratio = sphere_change = cubed_axis_ratio = long_change = mean_change = days = None
+    volume_ratio = sphere_change = cubed_axis_ratio = long_change = mean_change = None
     if now.long_mm and then.earlier_long_mm:
         cubed_axis_ratio = (exact(now.long_mm) / exact(then.earlier_long_mm)) ** 3
         long_change = mean_change = rounded(now.long_mm, TENTH) - rounded(then.earlier_long_mm, TENTH)
@@ -183,10 +195,8 @@ def growth_of(facts: Facts) -> Growth | None:
         sphere_change = rounded(sphere_diameter_mm(now.volume_mm3) - sphere_diameter_mm(then.earlier_volume_mm3), TENTH)
     if volume_ratio is None and cubed_axis_ratio is None:
         return None
-    if facts.patient.scan_date and then.earlier_date:
-        days = (facts.patient.scan_date - then.earlier_date).days
     return Growth(
-        days=days,
+        days=facts.days,
         volume_ratio=volume_ratio,
         cubed_axis_ratio=cubed_axis_ratio,
         long_change_mm=long_change,
@@ -194,6 +204,7 @@ def growth_of(facts: Facts) -> Growth | None:
         sphere_change_mm=sphere_change,
         solid_part_growth=solid_part_growth(facts),
         lacks_todays_volume=bool(then.earlier_volume_mm3) and not now.volume_mm3,
+        volume_error=facts.since_earlier.volume_error,
     )
 
 
@@ -210,7 +221,7 @@ def solid_part_mm(facts: Facts) -> float | None:
 def solid_part_growth(facts: Facts, least_mm: Decimal = MEASURABLE_MM) -> str:
     """Say how the solid part is new, or larger by at least that much. Returns an empty string if it is neither."""
     now_mm, then_mm = solid_part_mm(facts), facts.earlier.earlier_solid_mm
-    if then_mm is None or now_mm == 0:
+    if then_mm is None or now_mm == 0 or not facts.since_earlier.is_more_solid:
         return ""
     if then_mm == 0:
         return "the solid part is new"

@@ -63,7 +63,7 @@ def test_each_value_knows_who_gave_it(record):
 
 def test_a_newer_case_is_refused(record):
     with pytest.raises(InputError, match="newer"):
-        Case.from_json({**Case([record]).to_json(), "version": 3})
+        Case.from_json({**Case([record]).to_json(), "version": 4})
 
 
 def test_a_nodules_history_follows_its_links_earliest_first():
