@@ -208,6 +208,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/phantom/nodules.py
   noduletype/phantom/poster.py
   noduletype/phantom/trees.py
+  noduletype/ratings.py
   noduletype/report/__init__.py
   noduletype/report/case_rows.py
   noduletype/report/document.py

@@ -13,6 +13,7 @@ from .base.geometry import PLANE_NAMES, Point, ViewSpec, as_point
 from .errors import require_known_version
 from .location import Location
 from .nodule_type import TYPES, NoduleType
+from .ratings import Ratings
 
 FORMAT_VERSION = 1
 CLOSE_CALL_MARGIN = 0.2
@@ -32,6 +33,7 @@ class Outline:
     mask_kji: np.ndarray
     ijk_to_lps: np.ndarray
     extent_kji: np.ndarray | None = None  # the model's mask with its faint rim, which the axes span
+    vessels_kji: np.ndarray | None = None  # what the model takes for vessels, which are not solid part
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,17 @@ class Finding:
     outside_lungs: str = ""  # a sentence on why the point is clearly not in or on a lung; `is_nodule` is then False
     series_number: int | None = None  # these two are of the DICOM slice nearest to the centre
     image_number: int | None = None
+    ratings: Ratings | None = None  # None from weights that estimate none
+
+    @property
+    def reasons(self) -> list[str]:
+        """What speaks for the type, in short phrases that a reader can check on the images."""
+        reasons = self.ratings.phrases() if self.ratings else []
+        if self.size and self.size.core_hu is not None:
+            reasons.append(f"Core {round(self.size.core_hu / 10) * 10} HU")
+        if self.fissure_normal_lps:
+            reasons.append("On a fissure")
+        return reasons
 
     @property
     def ranking(self) -> list[NoduleType]:
@@ -177,7 +190,7 @@ class Finding:
     def to_json(self) -> dict[str, Any]:
         """Everything but the outline's voxels, ready for `json.dumps`."""
         data = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "outline"}
-        data.update({name: asdict(data[name]) for name in ("view_spec", "size", "suspicion") if data[name]})
+        data.update({name: asdict(data[name]) for name in ("view_spec", "size", "suspicion", "ratings") if data[name]})
         data["location"] = self.location and self.location.to_json()
         data["probabilities"] = {kind.value: value for kind, value in self.probabilities.items()}
         return {"version": FORMAT_VERSION, **data}
@@ -194,6 +207,8 @@ class Finding:
         if (suspicion := data["suspicion"]) is not None:
             numbers = _number(suspicion["image_logit"]), _number(suspicion["size_weight"])
             data["suspicion"] = Suspicion(*numbers, suspicion["name"])
+        if ratings := data.get("ratings"):
+            data["ratings"] = Ratings(**{name: _number(value) for name, value in ratings.items()})
         sentences = (*data["cautions"], data.get("size_withheld", ""), data.get("outside_lungs", ""))
         if not (isinstance(data["is_nodule"], bool) and all(isinstance(sentence, str) for sentence in sentences)):
             raise ValueError("a finding holds a value of the wrong kind")

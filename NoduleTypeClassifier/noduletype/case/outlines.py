@@ -14,6 +14,7 @@ from ..base.geometry import grid_to_lps
 from ..finding import AXIAL, Outline, PlaneAxes, Size
 from ..imaging.axes import stretched
 from ..imaging.measure import OUTLINE_VOXEL_MM, axes_by_plane, larger_plane, measure
+from ..imaging.reslice import resample_mask
 from ..imaging.scan import Scan
 
 EMPTY = Outline(np.zeros((0, 0, 0), bool), np.eye(4))
@@ -26,8 +27,19 @@ def cropped(outline: Outline) -> Outline:
     if not mask.any():
         return EMPTY
     k, j, i = (np.flatnonzero(mask.any(others)) for others in ((1, 2), (0, 2), (0, 1)))
-    block = mask[k[0] : k[-1] + 1, j[0] : j[-1] + 1, i[0] : i[-1] + 1].copy()
-    return Outline(block, outline.ijk_to_lps @ grid_to_lps((i[0], j[0], k[0]), 1.0))
+    box = np.s_[k[0] : k[-1] + 1, j[0] : j[-1] + 1, i[0] : i[-1] + 1]
+    vessels = None if outline.vessels_kji is None else outline.vessels_kji[box].copy()
+    return Outline(mask[box].copy(), outline.ijk_to_lps @ grid_to_lps((i[0], j[0], k[0]), 1.0), vessels_kji=vessels)
+
+
+def with_vessels_of(outline: Outline, model_outline: Outline) -> Outline:
+    """Give an edited outline the model's vessels, so that an edit elsewhere leaves the solid part alone."""
+    if model_outline.vessels_kji is None or not outline.mask_kji.size:
+        return outline
+    shares = resample_mask(
+        model_outline.vessels_kji, model_outline.ijk_to_lps, outline.ijk_to_lps, outline.mask_kji.shape
+    )
+    return replace(outline, vessels_kji=shares > 0.5)
 
 
 def is_same(first: Outline, second: Outline) -> bool:
@@ -43,7 +55,7 @@ def measure_edit(scan: Scan, edited: Outline, model_outline: Outline, model_size
     The model's axes span a faint rim that its outline lacks. Each keeps its length unless the edit shortens or
     outgrows it.
     """
-    size = measure(scan, edited)
+    size = measure(scan, with_vessels_of(edited, model_outline))
     if not (size and model_size and model_outline.mask_kji.any()):
         return size
     planes, unedited = axes_by_plane(edited), axes_by_plane(model_outline)
@@ -94,18 +106,28 @@ def _with_rim(edited: PlaneAxes, unedited: PlaneAxes, model: PlaneAxes) -> Plane
 
 def to_json(outline: Outline) -> dict[str, Any]:
     """Pack the voxels as bits, deflated, in Base64."""
-    voxels = base64.b64encode(zlib.compress(np.packbits(outline.mask_kji).tobytes())).decode("ascii")
-    return {"shape_kji": outline.mask_kji.shape, "ijk_to_lps": outline.ijk_to_lps.tolist(), "voxels": voxels}
+    stored = {"shape_kji": outline.mask_kji.shape, "ijk_to_lps": outline.ijk_to_lps.tolist()}
+    masks = {"voxels": outline.mask_kji, "vessels": outline.vessels_kji}
+    return {**stored, **{name: _packed(mask) for name, mask in masks.items() if mask is not None}}
 
 
 def from_json(stored: dict[str, Any]) -> Outline:
     """Unpack what `to_json` gave. Raises ValueError if the voxels do not fit the stated shape."""
-    count = math.prod(stored["shape_kji"])
+    shape_kji = stored["shape_kji"]
+    vessels = _unpacked(stored["vessels"], shape_kji) if "vessels" in stored else None
+    return Outline(_unpacked(stored["voxels"], shape_kji), np.array(stored["ijk_to_lps"]), vessels_kji=vessels)
+
+
+def _packed(mask_kji: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(np.packbits(mask_kji).tobytes())).decode("ascii")
+
+
+def _unpacked(text: str, shape_kji: list[int]) -> np.ndarray:
+    count = math.prod(shape_kji)
     if count > MAX_VOXELS:
         raise ValueError(f"an outline has over {MAX_VOXELS:,} voxels")
     byte_count = math.ceil(count / 8)
-    packed = zlib.decompressobj().decompress(base64.b64decode(stored["voxels"]), byte_count + 1)
+    packed = zlib.decompressobj().decompress(base64.b64decode(text), byte_count + 1)
     if len(packed) != byte_count:
         raise ValueError("an outline's voxels do not fit its shape")
-    mask = np.unpackbits(np.frombuffer(packed, np.uint8), count=count).astype(bool)
-    return Outline(mask.reshape(stored["shape_kji"]), np.array(stored["ijk_to_lps"]))
+    return np.unpackbits(np.frombuffer(packed, np.uint8), count=count).astype(bool).reshape(shape_kji)

@@ -11,7 +11,7 @@ from ..base.geometry import PLANE_NAMES, apply, as_point, corners, grid_to_lps
 from ..finding import AXIAL, Axis, Outline, PlaneAxes, Size
 from .axes import axes_along, axis_length
 from .masks import eroded
-from .reslice import reslice
+from .reslice import resample_mask, reslice
 from .scan import Scan
 from .solid_part import solid_part
 
@@ -37,7 +37,7 @@ def measure(scan: Scan, outline: Outline) -> Size | None:
     axial, *others = (_plane_axes(extent, plane) for plane in PLANE_NAMES)
     mask = fine.mask_kji
     hu = scan.resample(fine.ijk_to_lps, mask.shape)
-    solid = solid_part(mask, hu)
+    solid = solid_part(mask, hu, _vessels(outline, fine))
     solid_axes = _plane_axes(Outline(solid, fine.ijk_to_lps), AXIAL) if solid.any() else None
     return Size(
         long_mm=axial.long_mm,
@@ -51,6 +51,15 @@ def measure(scan: Scan, outline: Outline) -> Size | None:
         solid_axis_lps=solid_axes.long_axis_lps if solid_axes else None,
         larger_plane=larger_plane(axial, others, scan.slice_mm),
     )
+
+
+def solid_outline(scan: Scan, outline: Outline) -> Outline | None:
+    """Outline the solid part that `measure` measures. Returns None if there is none."""
+    if not outline.mask_kji.any():
+        return None
+    fine = _on_fine_grid(outline.mask_kji, outline.ijk_to_lps)
+    solid = solid_part(fine.mask_kji, scan.resample(fine.ijk_to_lps, fine.mask_kji.shape), _vessels(outline, fine))
+    return Outline(solid, fine.ijk_to_lps) if solid.any() else None
 
 
 def axes_by_plane(outline: Outline) -> dict[str, PlaneAxes]:
@@ -69,6 +78,13 @@ def larger_plane(axial: PlaneAxes, others: Iterable[PlaneAxes], slice_mm: float)
     least_long_mm = axial.long_mm - OUTLINE_VOXEL_MM
     larger = [axes for axes in others if axes.mean_mm > least_mean_mm and axes.long_mm >= least_long_mm]
     return max(larger, key=lambda axes: axes.mean_mm, default=None)
+
+
+def _vessels(outline: Outline, fine: Outline) -> np.ndarray | None:
+    """Bring an outline's vessels onto the grid of `fine`."""
+    if outline.vessels_kji is None:
+        return None
+    return resample_mask(outline.vessels_kji, outline.ijk_to_lps, fine.ijk_to_lps, fine.mask_kji.shape) > 0.5
 
 
 def _core(mask_kji: np.ndarray, slice_mm: float) -> np.ndarray:

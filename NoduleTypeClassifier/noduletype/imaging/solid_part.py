@@ -15,13 +15,16 @@ _LEAST_VESSEL_LENGTH = 4
 _SURFACE_DEPTH = 2
 
 
-def solid_part(mask_kji: np.ndarray, hu_kji: np.ndarray) -> np.ndarray:
-    """Mark the largest dense piece within an outline, less the vessels that leave it.
+def solid_part(mask_kji: np.ndarray, hu_kji: np.ndarray, vessels_kji: np.ndarray | None = None) -> np.ndarray:
+    """Mark the largest dense piece within an outline, less the vessels.
 
-    A vessel is a thin strand that runs from the piece's thick body, across ground glass, to the outline's surface.
-    A piece with no thick body stays whole: a flat or patchy core cannot be told from vessels, and one that is measured
-    too short would lighten the follow-up. The mask must not touch the array's edge.
+    Without `vessels_kji` from the outline network, they are told by their shape. A vessel is then a thin strand that
+    runs from the piece's thick body, across ground glass, to the outline's surface. A piece with no thick body stays
+    whole: by shape, a flat or patchy core cannot be told from vessels, and one that is measured too short would lighten
+    the follow-up. The mask must not touch the array's edge.
     """
+    if vessels_kji is not None:
+        return largest_piece(mask_kji & (hu_kji > SOLID_PART_HU) & ~vessels_kji)
     dense = largest_piece(mask_kji & (hu_kji > SOLID_PART_HU))
     if not 0 < np.count_nonzero(dense) <= _MOSTLY_SOLID_SHARE * np.count_nonzero(mask_kji):
         return dense

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ..nodule_type import NoduleType
+from ..ratings import CALCIFIED_SHARE, NON_SOLID_TEXTURE, PART_SOLID_TEXTURE, SPICULATED_RATING
 
 
 class RuleStep(NamedTuple):
@@ -24,10 +25,10 @@ class RuleStep(NamedTuple):
 # `calcified` is the share of readers who saw a benign pattern of calcium. `texture` runs from 1 (ground glass) to
 # 5 (solid), and `spiculation` from 1 (none) to 5 (marked).
 TYPE_RULE = (
-    RuleStep(NoduleType.CALCIFIED, "calcified", operator.ge, 0.5),
-    RuleStep(NoduleType.NON_SOLID, "texture", operator.lt, 7 / 3),
-    RuleStep(NoduleType.PART_SOLID, "texture", operator.le, 11 / 3),
-    RuleStep(NoduleType.SPICULATED, "spiculation", operator.ge, 3),
+    RuleStep(NoduleType.CALCIFIED, "calcified", operator.ge, CALCIFIED_SHARE),
+    RuleStep(NoduleType.NON_SOLID, "texture", operator.lt, NON_SOLID_TEXTURE),
+    RuleStep(NoduleType.PART_SOLID, "texture", operator.le, PART_SOLID_TEXTURE),
+    RuleStep(NoduleType.SPICULATED, "spiculation", operator.ge, SPICULATED_RATING),
 )
 
 
