@@ -220,18 +220,26 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/study/agreement.py
   noduletype/study/analysis.py
   noduletype/study/answers.py
+  noduletype/study/checksums.py
   noduletype/study/collect.py
   noduletype/study/create.py
+  noduletype/study/cropping.py
   noduletype/study/definition.py
+  noduletype/study/export.py
   noduletype/study/exports.py
   noduletype/study/label_list.py
   noduletype/study/manifest.py
   noduletype/study/names.py
   noduletype/study/pack.py
   noduletype/study/page.py
+  noduletype/study/plan.py
+  noduletype/study/protocol.py
+  noduletype/study/questions.py
   noduletype/study/reading.py
   noduletype/study/report.py
+  noduletype/study/rows.py
   noduletype/study/sampling.py
+  noduletype/study/seal.py
   noduletype/study/terms.py
   )
 

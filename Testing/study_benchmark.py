@@ -15,8 +15,10 @@ from PIL import Image
 from noduletype.nodule_type import TYPES
 from noduletype.study import reading
 from noduletype.study.definition import Study, StudyCase, Verdict, picture_path
+from noduletype.study.export import PackCrop, export_pack
 from noduletype.study.manifest import SCANS_FOLDER
-from noduletype.study.pack import Pack, export_pack
+from noduletype.study.pack import Pack
+from noduletype.study.protocol import ReadingProtocol
 from noduletype.study.report import write_report
 from noduletype.study.terms import LABELS, Mode
 
@@ -35,7 +37,7 @@ def study_times(
     random = np.random.default_rng(0)
     truth = random.integers(len(TYPES), size=cases)
     with tempfile.TemporaryDirectory() as folder:
-        pack = export_pack(_study(Path(folder, "study"), mode, truth), Path(folder, "pack"))
+        pack = export_pack(_study(Path(folder, "study"), mode, truth), Path(folder, "pack"), crop=PackCrop(whole=True))
         for number in range(readers):
             labels = np.where(random.random(cases) < 0.7, truth, random.integers(len(LABELS), size=cases))
             _fill(pack, f"Reader {number}", labels if number else labels[:-TIMED_ANSWERS])
@@ -64,18 +66,22 @@ def _study(folder: Path, mode: Mode, truth: np.ndarray) -> Study:
             StudyCase(f"C{number}", "scan.nrrd", (0, 0, 0), f"P{number}", {}, labels, verdicts, {"model": False})
         )
         picture.save(picture_path(folder, cases[-1].id))
-    study = Study(folder, "benchmark", mode, 0, False, ("reference",), {"model": "synthetic"}, tuple(cases))
+    study = Study(
+        folder, "benchmark", ReadingProtocol(mode), 0, False, ("reference",), {"model": "synthetic"}, tuple(cases)
+    )
     study.save()
     return study
 
 
 def _fill(pack: Pack, reader: str, labels: np.ndarray) -> None:
-    sightings = {Mode.BLINDED: (0,), Mode.SEQUENTIAL: (0, 1), Mode.ASSISTED: (1,)}[pack.mode]
+    sightings = pack.mode.conditions
     rows = [
         (f"C{number}", reader, LABELS[code].value, seen) for number, code in enumerate(labels) for seen in sightings
     ]
     with closing(sqlite3.connect(reading.Reading(pack, reader).file.path)) as database, database:
-        database.executemany("INSERT INTO answers VALUES (NULL, ?, ?, ?, NULL, '', '2027-01-01', 9.5, ?)", rows)
+        database.executemany(
+            "INSERT INTO answers VALUES (NULL, ?, ?, ?, NULL, '', '2027-01-01', 9.5, ?, 1, '{}', '{}')", rows
+        )
 
 
 if __name__ == "__main__":

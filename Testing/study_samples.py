@@ -1,18 +1,19 @@
 """Small studies for tests: synthetic scans whose names, headers and order all give their labels away."""
 
 import csv
-from types import SimpleNamespace
 
 import numpy as np
 import SimpleITK as sitk
 
+from noduletype.finding import Finding, Size, Suspicion
 from noduletype.nodule_type import TYPES
 from noduletype.study import reading
 from noduletype.study.answers import Note
 from noduletype.study.create import Design, create_study
-from noduletype.study.pack import export_pack
+from noduletype.study.export import export_pack
 
 PATIENT_NAME = "Mustermann"
+CAUTION = "At the edge of the scan."
 POINTS = ((-6.0, 2.0, -100.0), (5.0, -3.0, -97.0), (0.0, 6.0, -104.0))
 
 
@@ -45,14 +46,26 @@ def read_rows(path):
 
 
 class ScriptedModel:
-    """Stands for an Analyzer: the same type everywhere, but no nodule at the third point."""
+    """Stands for an Analyzer: one type everywhere, a caution at the second point and no nodule at the third."""
 
     def __init__(self, kind=TYPES[2], weights_id="feedface1234"):
         self.kind, self.weights_id = kind, weights_id
 
     def analyze(self, scan, point_lps):
         probabilities = {kind: 0.6125 if kind is self.kind else 0.0775 for kind in TYPES}
-        return SimpleNamespace(type=None if point_lps == POINTS[2] else self.kind, probabilities=probabilities)
+        axis = (point_lps, point_lps)
+        return Finding(
+            click_lps=point_lps,
+            center_lps=point_lps,
+            is_nodule=point_lps != POINTS[2],
+            probabilities=probabilities,
+            rotation_probabilities=(),
+            view_spec=None,
+            weights_id=self.weights_id,
+            size=Size(8.26, 6.0, 180.0, -100.0, 4.0, axis, axis),
+            suspicion=Suspicion(0.5, 0.0, "Malignancy score"),
+            cautions=(CAUTION,) if point_lps == POINTS[1] else (),
+        )
 
     def trained_on(self, patient):
         return patient == f"{PATIENT_NAME}0"

@@ -23,7 +23,8 @@ from noduletype.io.images import write_scan
 from noduletype.study import create, reading
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
-from noduletype.study.pack import Pack, export_pack
+from noduletype.study.export import export_pack
+from noduletype.study.pack import Pack
 from noduletype.study.report import write_report
 from noduletype.study.terms import LABELS, Label, Mode
 from NoduleTypeClassifierLib.study import viewer

@@ -137,7 +137,7 @@ class ReadingView(qt.QWidget):
 
     def _forward(self) -> None:
         reading = self.session.reading
-        if reading.last_answer and reading.awaits_revision and not self.session.problem:
+        if reading.last_answer and reading.last_answer.label and reading.awaits_revision and not self.session.problem:
             self._answer(reading.last_answer.label)
         else:
             self._act(lambda: self.session.forward(self.typedNote()))

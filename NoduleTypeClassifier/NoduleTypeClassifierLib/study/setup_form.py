@@ -12,7 +12,8 @@ from slicer.i18n import tr as _
 
 from noduletype.study.create import MAX_CASES, Design, create_study, model_name
 from noduletype.study.definition import Study
-from noduletype.study.pack import Pack, export_pack
+from noduletype.study.export import export_pack
+from noduletype.study.pack import Pack
 from noduletype.study.terms import Mode
 
 from ..scene.model import ModelLoader

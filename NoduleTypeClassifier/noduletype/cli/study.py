@@ -75,7 +75,7 @@ def _create(args: argparse.Namespace) -> int:
 
 def _export(args: argparse.Namespace) -> int:
     from ..study.definition import Study
-    from ..study.pack import export_pack
+    from ..study.export import export_pack
 
     pack = export_pack(Study.load(args.study), args.out, Progress("scans"))
     cases = counted(len(pack.cases), "case")

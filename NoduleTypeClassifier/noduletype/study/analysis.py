@@ -126,7 +126,7 @@ class Phase:
         return [(self.study.cases[index], self.labels[index]) for index in disputed]
 
     def _labels_of(self, case: StudyCase) -> dict[str, Label]:
-        readers = {name: answers[case.id].label for name, answers in self.answers.items() if case.id in answers}
+        readers = {n: label for n, each in self.answers.items() if case.id in each and (label := each[case.id].label)}
         return {**readers, **case.references, **{name: verdict.label for name, verdict in case.verdicts.items()}}
 
     def _pairs(self, first: Sequence[Role], second: Sequence[Role]) -> list[Pair]:
@@ -178,9 +178,10 @@ class Analysis:
 def _changes(study: Study, before: Mapping[str, ReaderAnswer], after: Mapping[str, ReaderAnswer]) -> Changes:
     model, reference = next(iter(study.models)), next(iter(study.references), "")
     steps = [
-        (before[case.id].label, after[case.id].label, case.verdicts[model].label, case.references.get(reference))
+        (first, last, case.verdicts[model].label, case.references.get(reference))
         for case in study.cases
         if case.id in before and case.id in after
+        if (first := before[case.id].label) and (last := after[case.id].label)
     ]
     changed = [step for step in steps if step[0] is not step[1]]
     return Changes(

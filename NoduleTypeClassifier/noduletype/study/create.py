@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import __version__
 from ..base.geometry import Point, plane_axes
 from ..base.output import whole_folder, write_bytes
 from ..errors import InputError
@@ -20,9 +21,12 @@ from ..imaging.views import CUBE_HALF_MM, cut_planes
 from ..io.images import read_scan, write_scan
 from ..io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from ..report.result_rows import is_results
-from .definition import PICTURE_MM, Study, StudyCase, Verdict, picture_path
+from .answers import now
+from .checksums import file_sha256
+from .definition import PICTURE_MM, Study, StudyCase, StudyRecord, Verdict, picture_path
 from .manifest import ANSWERS_FOLDER, SCANS_FOLDER, require_outside_packs
 from .names import distinct_name, name_key
+from .protocol import ReadingProtocol
 from .sampling import balanced, shuffled
 from .terms import Label, Mode
 
@@ -82,7 +86,11 @@ def create_study(
         cases = builder.build(progress)
         (draft / ANSWERS_FOLDER).mkdir()
         weights = {name: analyzer.weights_id for name, analyzer in named.items()}
-        study = Study(draft, builder.id, design.mode, design.seed, _is_balanced(design), references, weights, cases)
+        record = StudyRecord(now(), __version__, file_sha256(Path(case_list)))
+        protocol = ReadingProtocol(design.mode, sessions=2 if design.mode is Mode.CROSSOVER else 1)
+        study = Study(
+            draft, builder.id, protocol, design.seed, _is_balanced(design), references, weights, cases, record=record
+        )
         study.save()
     return dataclasses.replace(study, folder=Path(folder).absolute())
 
@@ -191,9 +199,7 @@ class _Builder:
 
 
 def _verdict(analyzer: Analyzer, scan: Scan, point_lps: Point) -> Verdict:
-    finding = analyzer.analyze(scan, point_lps)
-    label = Label(finding.type.value) if finding.type else Label.NOT_A_NODULE
-    return Verdict(label, {kind: round(value, 4) for kind, value in finding.probabilities.items()})
+    return Verdict.of(analyzer.analyze(scan, point_lps))
 
 
 def _trained_on(analyzer: Analyzer, patient: str | None, image: Path) -> bool | None:

@@ -47,7 +47,7 @@ def _answers(analysis: Analysis) -> Rows:
         for answer in reader.answers:
             patient, cells = frozen[answer.case]
             counts = counted.get(answer.model_seen, {}).get(answer.case) is answer
-            facts = (answer.label.value, answer.confidence, answer.comment, answer.saved_at, answer.seconds)
+            facts = (answer.values.get("type"), answer.confidence, answer.comment, answer.saved_at, answer.seconds)
             flags = (_yes_no(answer.model_seen), revisions[answer.case], _yes_no(counts))
             yield (answer.case, patient, study.mode.value, reader.name, *facts, *flags, *cells)
             revisions[answer.case] += 1

@@ -11,7 +11,7 @@ from typing import Any
 from ..base.output import write_text
 from ..errors import InputError, require_known_version
 
-VERSION = 1
+VERSION = 2
 STUDY_FILE = "study.json"
 PACK_FILE = "pack.json"
 SCANS_FOLDER = "scans"

@@ -1,17 +1,21 @@
-"""Takes one reader through a pack. Progress is always read from the disk, and cases are known by id."""
+"""Takes one reader through a session of a pack. Progress is always read from the disk, and cases are known by id."""
 
 from __future__ import annotations
 
+import uuid
 from collections import defaultdict
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
 from time import monotonic
 
 from ..errors import InputError
-from .answers import SUFFIX, AnswerFile, Header, Note, ReaderAnswer
+from .answers import SUFFIX, AnswerFile, Header, Note, ReaderAnswer, now
 from .definition import Verdict
 from .manifest import ANSWERS_FOLDER
 from .names import file_stem, name_key, reader_name
 from .pack import Pack, PackCase
-from .sampling import shuffled
+from .plan import Step, plan_reading
+from .questions import TYPE, Value
 from .terms import Label, Mode
 
 # Nobody judges a case this quickly: such a press is the second half of a double one, or was made during loading.
@@ -19,7 +23,7 @@ DOUBLE_PRESS_S = 0.5
 
 
 class Reading:
-    """One reader's progress through a pack.
+    """One sitting of a reader, in the first session that they have not finished.
 
     The interface displays `case`, calls `shown` once it is on screen, and does both again after every move.
     """
@@ -27,12 +31,20 @@ class Reading:
     def __init__(self, pack: Pack, typed_name: str) -> None:
         self.pack = pack
         self.file = _answer_file(pack, reader_name(typed_name))
-        self.order = self.file.order()
-        if set(self.order) != set(pack.cases):
+        plan = self.file.plan()
+        if {step.case for step in plan} != set(pack.cases):
             raise InputError(f"{self.file.path} lists other cases than this pack. Export the pack again.")
+        self.session = 1
+        self.steps = [step for step in plan if step.session == 1]
+        self._done = self._read_done()
+        if (opens_on := self.next_session_on) is not None:
+            if today() < opens_on:  # even a look at the cases would undo the wash-out
+                raise InputError(f"You have finished the first session. The second opens on {opens_on}.")
+            self.session, self.steps = 2, [step for step in plan if step.session == 2]
+        self.order = [step.case for step in self.steps]
+        self.practice_count = sum(pack.cases[case].is_practice for case in self.order)  # they come first
         self.position: int | None = None  # None on the closing screen
-        self.last_answer: ReaderAnswer | None = None  # for this case
-        self._done: set[str] = set()
+        self.last_answer: ReaderAnswer | None = None  # for this case, in this session
         self._trail: list[int] = []
         self._shown_at: float | None = None
         self._unsaved_seconds: dict[str, float] = defaultdict(float)
@@ -43,9 +55,13 @@ class Reading:
         return self.file.header.reader
 
     @property
+    def step(self) -> Step | None:
+        return None if self.position is None else self.steps[self.position]
+
+    @property
     def case(self) -> PackCase | None:
         """Return the current case, or None once every case is answered and none is being looked at again."""
-        return None if self.position is None else self.pack.cases[self.order[self.position]]
+        return None if self.step is None else self.pack.cases[self.step.case]
 
     @property
     def done_count(self) -> int:
@@ -64,13 +80,32 @@ class Reading:
     @property
     def suggestion(self) -> Verdict | None:
         """Return the model's answer, if the reader may see it now."""
-        if self.case is None or (self.pack.mode is Mode.SEQUENTIAL and self.last_answer is None):
+        step = self.step
+        if step is None or step.mode is Mode.BLINDED or (step.mode is Mode.SEQUENTIAL and self.last_answer is None):
             return None
-        return self.case.suggestion
+        return self.pack.cases[step.case].suggestion
+
+    @property
+    def feedback(self) -> dict[str, Value]:
+        """Return the reference's answers to a practice case, once the reader has given theirs."""
+        return self.case.feedback if self.case and self.is_done else {}
+
+    @property
+    def next_session_on(self) -> date | None:
+        """Return the day on which the wash-out ends, if this session is finished and another follows."""
+        if self.session == self.pack.protocol.sessions or len(self._done) < len(self.steps):
+            return None
+        saved_at = max(answer.saved_at for answer in self.file.answers() if answer.session == self.session)
+        return datetime.fromisoformat(saved_at).astimezone().date() + timedelta(self.pack.protocol.washout_days)
 
     @property
     def can_go_back(self) -> bool:
         return bool(self._trail) or self.position != 0
+
+    @property
+    def accepts_answers(self) -> bool:
+        """Tell whether the case has been on screen for long enough that a press is meant for it."""
+        return self.step is not None and self._shown_at is not None and monotonic() - self._shown_at >= DOUBLE_PRESS_S
 
     def shown(self) -> None:
         """Note that the case is on screen: its time runs, and it can be answered."""
@@ -83,25 +118,30 @@ class Reading:
             self._unsaved_seconds[self.case.id] += monotonic() - self._shown_at
         self._shown_at = None
 
-    def answer(self, label: Label, note: Note = Note()) -> bool:  # noqa: B008 (a tuple)
-        """Save an answer for the case on screen and move on. False if the press was ignored.
+    def answer(self, values: Mapping[str, Value] | Label, note: Note = Note()) -> bool:  # noqa: B008 (a tuple)
+        """Save the answers by question, or just a type, for the case on screen and move on. False if it was ignored.
 
-        If it cannot be saved, InputError is raised and nothing moves.
+        If a required answer is missing or they cannot be saved, InputError is raised and nothing moves.
         """
-        if self.position is None or self._shown_at is None or monotonic() - self._shown_at < DOUBLE_PRESS_S:
+        if self.position is None or not self.accepts_answers:
             return False
-        if self._save(self.order[self.position], label, note) or self.pack.mode is Mode.BLINDED:
-            self._leave_for(self._next_open(self.position))
-        else:
+        step = self.steps[self.position]
+        model_seen = self._save(step, {TYPE.name: values} if isinstance(values, Label) else values, note)
+        has_feedback_to_show = self.pack.cases[step.case].feedback and not self.is_done
+        if has_feedback_to_show or (step.mode is Mode.SEQUENTIAL and not model_seen):
             self._go(self.position)
+        else:
+            self._leave_for(self._next_open(self.position))
         return True
 
-    def amend(self, note: Note) -> None:
-        """Add a revision if the reader changed the confidence or comment of a case that is done."""
+    def amend(self, note: Note, values: Mapping[str, Value] | None = None) -> None:
+        """Add a revision if the reader changed the note, or any answer, of a case that is done."""
         last = self.last_answer
-        if last and self.is_done and note != (last.confidence, last.comment):
-            self._save(last.case, last.label, note)
-            self._go(self.position)
+        if self.step and last and self.is_done:
+            values = last.values if values is None else values
+            if (note, values) != (last.note, last.values):
+                self._save(self.step, values, note)
+                self._go(self.position)
 
     def forward(self) -> None:
         """Leave an open case for later, or step on from one that is done."""
@@ -116,15 +156,20 @@ class Reading:
         elif self.can_go_back:
             self._go((len(self.order) if self.position is None else self.position) - 1)
 
-    def _save(self, case: str, label: Label, note: Note) -> bool:
+    def _save(self, step: Step, values: Mapping[str, Value], note: Note) -> bool:
         running = 0.0 if self._shown_at is None else monotonic() - self._shown_at
-        model_seen = self.file.add(case, label, note, self._unsaved_seconds[case] + running)
-        self._unsaved_seconds[case], self._shown_at = 0.0, None
+        seconds = self._unsaved_seconds[step.case] + running
+        model_seen = self.file.add(step, self.pack.protocol.checked(values), note, seconds)
+        self._unsaved_seconds[step.case], self._shown_at = 0.0, None
         return model_seen
+
+    def _read_done(self) -> set[str]:
+        answered = self.file.answered(self.session)
+        return {step.case for step in self.steps if (step.case, step.mode is not Mode.BLINDED) in answered}
 
     def _next_open(self, after: int) -> int | None:
         """Find the next unanswered position. Past the end the search wraps round, to the cases that were skipped."""
-        self._done = self.file.done_cases()
+        self._done = self._read_done()
         positions = (step % len(self.order) for step in range(after + 1, after + 1 + len(self.order)))
         return next((position for position in positions if self.order[position] not in self._done), None)
 
@@ -135,24 +180,31 @@ class Reading:
             self._trail.append(previous)
 
     def _go(self, position: int | None) -> None:
-        answers = [] if position is None else self.file.answers(self.order[position])
+        step = None if position is None else self.steps[position]
+        answers = self.file.answers(step) if step else []
         self.hidden()
         self.position, self.last_answer = position, answers[-1] if answers else None
-        if any(answer.model_seen or self.pack.mode is Mode.BLINDED for answer in answers):
-            self._done.add(answers[-1].case)
+        if step and any(answer.model_seen or step.mode is Mode.BLINDED for answer in answers):
+            self._done.add(step.case)
+
+
+def today() -> date:
+    return datetime.now().astimezone().date()
 
 
 def _answer_file(pack: Pack, name: str) -> AnswerFile:
-    path = pack.folder / ANSWERS_FOLDER / (file_stem(name, pack.study_id) + SUFFIX)
-    file = AnswerFile.start(path, Header(pack.study_id, pack.mode, name), _order(pack, name_key(name)))
+    """Open the reading that the pack has under this name, or start one.
+
+    A new file's name ends in its reading's id, so that the files of two namesakes can be copied into one folder.
+    """
+    folder, stem = pack.folder / ANSWERS_FOLDER, file_stem(name, pack.study_id)
+    paths = sorted(folder.glob(f"{stem}*{SUFFIX}"))
+    if len(paths) > 1:
+        names = " and ".join(path.name for path in paths)
+        raise InputError(f"{folder} has several files under your name: {names}. Move all but your latest out of it.")
+    header = Header(pack.study_id, pack.mode, name, uuid.uuid4().hex, now(), pack.extent)
+    path = paths[0] if paths else folder / f"{stem}-{header.reading_id[:6]}{SUFFIX}"
+    file = AnswerFile.start(path, header, plan_reading(pack, name_key(name)))
     if (file.header.study_id, name_key(file.header.reader)) != (pack.study_id, name_key(name)):
         raise InputError(f"{path} belongs to another reader or study. Move it out of this folder.")
     return file
-
-
-def _order(pack: Pack, seed: str) -> list[str]:
-    """Shuffle the cases for one reader. Those of one scan stay together, so that it is loaded once."""
-    by_scan = defaultdict(list)
-    for case_id in shuffled(pack.cases, seed):
-        by_scan[pack.cases[case_id].scan].append(case_id)
-    return [case_id for cases in shuffled(by_scan.values(), f"scans {seed}", key=min) for case_id in cases]

@@ -24,7 +24,7 @@ def write_report(
     """Join the answers in the study's folder and in `answers`. Returns the figures and the page's path."""
     page = Path(folder or study.folder / "report") / PAGE_FILE
     require_outside_packs(page)
-    readers = collect_readers(study, answers)
+    readers = collect_readers(study, answers).included
     if not any(reader.answers for reader in readers):
         raise InputError(
             "There are no answers yet. Name the readers' packs, "

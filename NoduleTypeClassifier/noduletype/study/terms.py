@@ -8,12 +8,12 @@ from ..errors import InputError
 from ..nodule_type import NoduleType
 
 
-class _Word(str, Enum):
+class Word(str, Enum):
     def __str__(self) -> str:
         return self.value
 
 
-class Label(_Word):
+class Label(Word):
     """What an observer may answer, in the order of the keys 1 to 7."""
 
     SOLID = NoduleType.SOLID.value
@@ -38,13 +38,19 @@ class Label(_Word):
 LABELS = tuple(Label)
 
 
-class Mode(_Word):
+class Mode(Word):
     BLINDED = "blinded"  # readers never see the model
     SEQUENTIAL = "sequential"  # they answer, see it, and may revise
     ASSISTED = "assisted"  # they see it from the start
+    CROSSOVER = "crossover"  # two sessions: each case is read unaided in one, and assisted in the other
+
+    @property
+    def conditions(self) -> tuple[bool, ...]:
+        """Return the values that `model_seen` takes in this mode's answers, unaided first."""
+        return {Mode.BLINDED: (False,), Mode.ASSISTED: (True,)}.get(self, (False, True))
 
 
-class Role(_Word):
+class Role(Word):
     READER = "reader"
     REFERENCE = "reference"
     MODEL = "model"

@@ -161,7 +161,7 @@ def test_the_file_alone_is_complete_and_cannot_be_rewritten(pack, clock):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 2", "newer"), ("PRAGMA application_id = 0", "not a reader's"), (None, "not a database")],
+    [("PRAGMA user_version = 3", "newer"), ("PRAGMA application_id = 0", "not a reader's"), (None, "not a database")],
 )
 def test_a_newer_foreign_or_damaged_file_is_refused_and_left_alone(pack, statement, message):
     path = Reading(pack, "Ann").file.path

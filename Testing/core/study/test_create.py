@@ -11,8 +11,10 @@ from noduletype.nodule_type import TYPES
 from noduletype.study import create
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
-from noduletype.study.pack import Pack, export_pack
+from noduletype.study.export import export_pack
+from noduletype.study.pack import Pack
 from noduletype.study.reading import Reading
+from noduletype.study.seal import unseal
 from noduletype.study.terms import LABELS, Label, Mode
 from study_samples import PATIENT_NAME, POINTS, ScriptedModel, make_study, read_rows, write_list, write_rows
 
@@ -125,12 +127,13 @@ def test_a_blinded_pack_gives_nothing_away(tmp_path):
     shutil.copytree(pack.folder / "answers", study.folder / "answers", dirs_exist_ok=True)
     second = export_pack(study, tmp_path / "second")
     files = [path for path in second.folder.rglob("*") if path.is_file()]
-    assert Counter(path.suffix for path in files) == {".nrrd": 6, ".json": 1}
+    assert Counter(path.suffix for path in files) == {".nrrd": 6, ".json": 1, "": 1}
     for path in files:
         text = path.name.encode() + path.read_bytes().partition(b"\n\n")[0]  # a NRRD's voxels follow an empty line
-        for secret in (PATIENT_NAME, *LABELS, "feedface", "0.6125", "seed", "reference", str(tmp_path)):
+        for secret in (PATIENT_NAME, "feedface", "0.6125", "seed", "reference", str(tmp_path)):
             assert secret.encode() not in text
     manifest = json.loads((second.folder / "pack.json").read_text())
+    assert unseal(manifest["sealed"], study.id) == {}
     assert {key for case in manifest["cases"] for key in case} == {"id", "scan", "point_lps"}
 
 
@@ -150,7 +153,8 @@ def test_other_packs_have_the_shown_model_and_still_no_reference(tmp_path, mode)
     study, pack = make_study(tmp_path, mode=mode)
     assert [case.suggestion for case in pack.cases.values()] == [case.verdicts["model"] for case in study.cases]
     stored = json.loads((pack.folder / "pack.json").read_text())["cases"]
-    assert {key for case in stored for key in case} == {"id", "scan", "point_lps", "suggestion"}
+    assert {key for case in stored for key in case} == {"id", "scan", "point_lps"}
+    assert "0.6125" not in (pack.folder / "pack.json").read_text()
 
 
 def test_a_moved_study_needs_neither_its_list_nor_the_original_scans(tmp_path):
@@ -183,7 +187,7 @@ def test_the_two_kinds_of_folder_are_not_taken_for_each_other(tmp_path):
 @pytest.mark.parametrize(("kind", "name"), [(Study, "study.json"), (Pack, "pack.json")])
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"version": 2}', "newer"), ('{"version": 1}', "damaged"), ("[]", "damaged"), ('{"vers', "damaged")],
+    [('{"version": 3}', "newer"), ('{"version": 1}', "damaged"), ("[]", "damaged"), ('{"vers', "damaged")],
 )
 def test_a_newer_or_damaged_manifest_is_refused(tmp_path, kind, name, text, message):
     (tmp_path / name).write_text(text)

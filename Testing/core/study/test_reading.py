@@ -30,7 +30,7 @@ def test_each_reader_has_an_order_that_loads_each_scan_once(pack):
 def test_the_stored_order_holds_and_answers_go_by_case_id(pack, clock, monkeypatch):
     first = Reading(pack, "Ann")
     clock.answer(first, Label.SOLID)
-    monkeypatch.setattr(reading, "_order", lambda pack, seed: sorted(pack.cases))
+    monkeypatch.setattr(reading, "plan_reading", lambda pack, seed: [])
     again = Reading(pack, "Ann")
     assert again.order == first.order != sorted(pack.cases)
     clock.answer(again, Label.CALCIFIED)
@@ -51,7 +51,7 @@ def test_an_answer_has_its_note_and_the_time_on_screen(pack, clock):
     session.back()
     clock.answer(session, Label.SOLID, 4, "=1+1 <b>é", seconds=2.5)
     [answer] = session.file.answers()
-    assert answer._replace(saved_at="") == (session.order[0], "solid", 4, "=1+1 <b>é", "", 6.5, False)
+    assert answer._replace(saved_at="") == (session.order[0], {"type": "solid"}, 4, "=1+1 <b>é", "", 6.5, False, 1, {})
     assert answer.saved_at.endswith("+00:00")
 
 
@@ -100,7 +100,10 @@ def test_a_note_added_afterwards_is_a_revision(pack, clock):
     assert not session.can_go_back
     for note in (Note(), Note(2, "hazy"), Note(2, "hazy")):
         session.amend(note)
-    assert [answer[1:4] for answer in session.file.answers()] == [("solid", None, ""), ("solid", 2, "hazy")]
+    assert [(answer.label, *answer[2:4]) for answer in session.file.answers()] == [
+        ("solid", None, ""),
+        ("solid", 2, "hazy"),
+    ]
 
 
 def test_one_reader_in_two_windows_loses_nothing_and_repeats_nothing(pack, clock):
@@ -124,7 +127,7 @@ def test_sequential_shows_the_model_only_once_an_answer_is_on_disk(tmp_path, clo
     clock.answer(session, Label.PART_SOLID)
     assert (session.suggestion, session.done_count) == (None, 1)
     clock.answer(other_window, Label.CALCIFIED)
-    assert [answer.model_seen for answer in session.file.answers(first.id)] == [False, True, True]
+    assert [answer.model_seen for answer in session.file.answers(session.steps[0])] == [False, True, True]
 
 
 def test_assisted_shows_the_model_at_once(tmp_path, clock):

@@ -15,7 +15,8 @@ from noduletype.study.answers import Note
 from noduletype.study.collect import collect_readers
 from noduletype.study.definition import Study
 from noduletype.study.label_list import read_ratings
-from noduletype.study.pack import Pack, export_pack
+from noduletype.study.pack import Pack
+from noduletype.study.plan import Step
 from noduletype.study.reading import Reading
 from noduletype.study.report import write_report
 from noduletype.study.terms import Label, Mode
@@ -121,7 +122,7 @@ def test_each_way_of_changing_ones_mind_is_counted(tmp_path):
     file = Reading(pack, "Ann").file
     for case in study.cases:
         for label in steps.get(case.listed["id"], ["solid"]):  # the others have no second answer yet
-            file.add(case.id, Label(label), Note(), 1)
+            file.add(Step(1, case.id, Mode.SEQUENTIAL), {"type": label}, Note(), 1)
     analysis, _ = write_report(study, [pack.folder])
     assert dataclasses.astuple(analysis.changes["Ann"])[:-1] == (3, 2, 0, 1, 1, 1, 0)
     assert analysis.unfinished == ["Ann"]
@@ -154,16 +155,8 @@ def test_copies_of_a_file_count_once(tmp_path, clock):
     read(study, pack, clock, "Ann", count=2)
     (study.folder / "answers" / "._ann.sqlite").write_text("macOS")
     (study.folder / "answers" / "killed-at-once.sqlite").touch()
-    assert [(each.name, len(each.answers)) for each in collect_readers(study, [pack.folder] * 2)] == [("Ann", 5)]
-
-
-def test_one_reader_on_two_machines_has_one_unaided_answer(tmp_path, clock):
-    study, pack = make_study(tmp_path, mode=Mode.SEQUENTIAL)
-    second = export_pack(study, tmp_path / "second")
-    clock.answer(Reading(pack, "Ann"), Label.SOLID)
-    clock.answer(Reading(second, "ANN"), Label.CALCIFIED)
-    [reader] = collect_readers(study, [second.folder, pack.folder])
-    assert [(answer.label, answer.model_seen) for answer in reader.answers] == [("solid", False), ("calcified", True)]
+    readers = collect_readers(study, [pack.folder] * 2).included
+    assert [(each.name, len(each.answers)) for each in readers] == [("Ann", 5)]
 
 
 def test_the_gallery_starts_with_the_most_disputed_case(tmp_path, clock):
