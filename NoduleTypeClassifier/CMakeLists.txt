@@ -88,13 +88,23 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/region.py
   noduletype/analysis/search_grid.py
   noduletype/base/__init__.py
+  noduletype/base/charts/__init__.py
+  noduletype/base/charts/kinds.py
+  noduletype/base/charts/plot.py
   noduletype/base/console.py
   noduletype/base/geometry.py
   noduletype/base/lock.py
   noduletype/base/output.py
   noduletype/base/page.py
   noduletype/base/progress.py
-  noduletype/base/statistics.py
+  noduletype/base/statistics/__init__.py
+  noduletype/base/statistics/bootstrap.py
+  noduletype/base/statistics/estimates.py
+  noduletype/base/statistics/jackknife.py
+  noduletype/base/statistics/labels.py
+  noduletype/base/statistics/measurements.py
+  noduletype/base/statistics/mrmc.py
+  noduletype/base/statistics/roc.py
   noduletype/base/values.py
   noduletype/batch/__init__.py
   noduletype/batch/advice_columns.py

@@ -64,3 +64,20 @@ def pack(tmp_path):
     from study_samples import make_study
 
     return make_study(tmp_path)[1]
+
+
+@pytest.fixture(scope="session")
+def pingouin_icc():
+    """The ICC(2,1) of values (case, rater) with its interval, from an independent library."""
+    import numpy as np
+    import pandas as pd
+    import pingouin
+
+    def icc(values):
+        rows = [(*place, value) for place, value in np.ndenumerate(np.asarray(values, float))]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(pingouin.options, "round.column.CI95", None)
+            table = pingouin.intraclass_corr(pd.DataFrame(rows, columns=list("crv")), "c", "r", "v", "omit")
+        return (table.ICC[1], *table.CI95[1])
+
+    return icc

@@ -9,21 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from noduletype.base.statistics import Estimate
+from noduletype.base.statistics import Estimate, Share
 
 from .reference import Reference
 
 Figures = dict[str, Any]
 UNDEFINED = Estimate(math.nan, math.nan, math.nan)
 CALIBRATION_BINS = 10
-
-
-class Share(NamedTuple):
-    """A proportion: its count, its total, and its value with a 95% interval."""
-
-    hits: int
-    total: int
-    estimate: Estimate
 
 
 class Bands(NamedTuple):
