@@ -161,6 +161,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/guidelines/whole_scan.py
   noduletype/imaging/__init__.py
   noduletype/imaging/axes.py
+  noduletype/imaging/fingerprints.py
   noduletype/imaging/gaps.py
   noduletype/imaging/masks.py
   noduletype/imaging/measure.py
@@ -209,6 +210,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/model/networks/tensors.py
   noduletype/model/networks/triplets.py
   noduletype/model/specification.py
+  noduletype/model/training_record.py
   noduletype/model/type_rule.py
   noduletype/model/weights.py
   noduletype/nodule_type.py

@@ -34,6 +34,7 @@ from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks.parameters import new_network, parameters_of
 from noduletype.model.networks.runner import Runner
 from noduletype.model.specification import Specification
+from noduletype.model.training_record import TrainingRecord
 from noduletype.model.weights import Weights
 from noduletype.phantom import make_phantom
 
@@ -78,7 +79,7 @@ def median_ms(contenders, inputs):
 def published_runner(device):
     specification = Specification.from_json(specification_of_format_2("published-3"))
     parameters = {"triplets": parameters_of(new_network("triplets", "published-3", specification))}
-    return Runner(Weights("published-3", specification, parameters, Heads(None), frozenset(), {}), device)
+    return Runner(Weights("published-3", specification, parameters, Heads(None), TrainingRecord(), {}), device)
 
 
 def type_alone(runner):

@@ -1,6 +1,7 @@
 """Small synthetic scans with known contents."""
 
 import numpy as np
+from scipy import ndimage
 
 from noduletype.base.geometry import apply, grid_to_lps
 from noduletype.imaging.scan import Scan
@@ -19,6 +20,13 @@ def balls_scan(*balls, half_mm=30, seed=0, noise_hu=15):
         share = np.clip((diameter_mm / 2 - np.linalg.norm(points - center, axis=-1)) / 1.5 + 0.5, 0, 1)
         hu += share * (ball_hu - hu)
     return Scan((hu + np.random.default_rng(seed).normal(0, noise_hu, hu.shape)).astype(np.int16), ijk_to_lps)
+
+
+def spotted_lung(seed):
+    """A nodule at the origin in mottled lung, with a pattern that no other seed gives."""
+    scan = balls_scan(((0, 0, 0), 8, -100), seed=seed)
+    mottle = ndimage.gaussian_filter(np.random.default_rng(seed).standard_normal(scan.hu_kji.shape), 1.5)
+    return Scan((scan.hu_kji + 100 * np.maximum(mottle / mottle.std(), -1)).astype(np.int16), scan.ijk_to_lps)
 
 
 def stored_otherwise(scan, order, flips):

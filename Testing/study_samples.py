@@ -67,8 +67,8 @@ class ScriptedModel:
             cautions=(CAUTION,) if point_lps == POINTS[1] else (),
         )
 
-    def trained_on(self, patient):
-        return patient == f"{PATIENT_NAME}0"
+    def trained_on(self, scan, patient, *others):
+        return patient and patient == f"{PATIENT_NAME}0"
 
 
 def make_study(folder, **design):

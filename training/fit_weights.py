@@ -9,9 +9,11 @@ from typing import Any
 
 import torch
 
+from noduletype.imaging.fingerprints import fingerprints_at
 from noduletype.model.networks.parameters import build_networks, new_network, parameters_of
 from noduletype.model.networks.runner import Runner
-from noduletype.model.weights import Weights, patient_key
+from noduletype.model.training_record import TrainingRecord
+from noduletype.model.weights import Weights
 
 from .baselines.published import PublishedTask
 from .data.example import Example, has_outlines
@@ -59,8 +61,10 @@ def fit_weights(
             "samples_kept": {name: checkpoint["samples"] for name, checkpoint in best.items()},
             "nodules": {"training": len(training), "validation": len(examples)},
         }
-        patients = start.patients | {patient_key(example.patient) for example in (*training, *examples)}
-        weights = replace(start, parameters=parameters, patients=patients, record=record, id="", path=None)
+        seen = start.training.extended(
+            *(fingerprints_at(example.scan(), [example.center_lps]) for example in (*training, *examples))
+        )
+        weights = replace(start, parameters=parameters, training=seen, record=record, id="", path=None)
         if not settings.is_published:  # a published network answers with its own softmax
             runner = Runner(weights, device)
             heads = fit_heads(observe(runner, training, folder), observe(runner, examples, folder), start.heads)
@@ -81,7 +85,7 @@ def _untrained(settings: RunSettings, training: Sequence[Example]) -> Weights:
     if settings.pretrained:
         torch.manual_seed(settings.seed)
         parameters["close_ups"] = parameters_of(pretrained_close_ups(settings.pretrained, specification.close_up))
-    return Weights(settings.method, specification, parameters, UNFITTED, frozenset(), {})
+    return Weights(settings.method, specification, parameters, UNFITTED, TrainingRecord(), {})
 
 
 def _tasks(settings: RunSettings, start: Weights, training: Sequence[Example], device: str) -> dict[str, Task]:

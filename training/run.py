@@ -15,19 +15,23 @@ from noduletype.analysis.analyzer import Analyzer
 from noduletype.analysis.examination import require_conventions
 from noduletype.base.output import is_empty_folder, write_bytes, write_text
 from noduletype.errors import InputError
+from noduletype.imaging.fingerprints import holds_any
+from noduletype.io.images import read_scan
 from noduletype.io.tables import write_csv
 from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks.device import working_device
 from noduletype.model.specification import Specification
-from noduletype.model.weights import Weights, load_weights, patient_key, save_weights
+from noduletype.model.weights import Weights, load_weights, save_weights
 
 from . import run_folder
 from .baselines import svm
 from .data.dataset import load_examples
 from .data.example import Example, has_outlines
+from .data.outcomes import require_enough_outcomes
 from .data.splits import ALL_DATA, Split
 from .evaluation.predictions import Prediction, network_predictions, svm_predictions
 from .fit_weights import fit_weights
+from .heads.fit import OUTCOME_NAME, SUSPICION_NAME
 from .networks.pretrained import pretrained_close_ups
 from .networks.specification import new_specification
 from .settings import RunSettings, commit
@@ -48,6 +52,8 @@ class TrainingRun:
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
         if settings.pretrained:
             self._check_pretrained(settings.pretrained)
+        if self._trains_new_score():
+            require_enough_outcomes(self.examples)
         self.device = working_device(device)
         self.record = self._opened()
 
@@ -153,10 +159,21 @@ class TrainingRun:
             raise InputError("--pretrained adds the close-up network, which needs the method compact and outlines.")
         pretrained_close_ups(path, new_specification(self.settings.method).close_up)
 
+    def _trains_new_score(self) -> bool:
+        """Tell whether the list's labels would make a score from nothing, and not just correct one of the same kind."""
+        if self.start is None:
+            return has_outlines(self.examples) and not (
+                self.settings.is_published or self.settings.method in svm.METHODS
+            )
+        name = OUTCOME_NAME if self.examples[0].has_outcome else SUSPICION_NAME
+        return self.start.has_densenet and self.start.heads.suspicion_name != name
+
     def _refuse_leak(self, splits: Iterable[Split]) -> None:
-        reported = {fold for split in splits for fold in split.held_out}
-        for example in self.examples:
-            if self.start and example.fold in reported and patient_key(example.patient) in self.start.patients:
+        if self.start is None:
+            return
+        reported, seen = {fold for split in splits for fold in split.held_out}, self.start.training
+        for source, example in {(one.image, one.series): one for one in self.examples if one.fold in reported}.items():
+            if seen.names(example.patient) or holds_any(read_scan(*source), seen.fingerprints):
                 raise InputError(
                     f"{self.settings.start_from} was trained on patient {example.patient}, who would be reported on. "
                     "That is a leak: leave such patients out, or train from scratch."

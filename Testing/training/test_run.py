@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 from noduletype import Analyzer
+from noduletype.io.images import write_scan
 from noduletype.io.tables import write_csv
 from noduletype.model.weights import BUNDLED, load_weights
 from noduletype.nodule_type import TYPES
-from shapes import balls_scan
+from shapes import balls_scan, spotted_lung
 from training.__main__ import main
 from training.heads.fit import UNFITTED
 from training.networks.curves import draw_curves
@@ -34,6 +35,12 @@ def curves(monkeypatch):
     monkeypatch.setattr("training.fit_weights.draw_curves", lambda *arguments: None)
 
 
+@pytest.fixture(autouse=True)
+def few_outcomes(monkeypatch):
+    """Let a tiny list train a score. The real minimum has its own tests."""
+    monkeypatch.setattr("training.data.outcomes.MIN_PATIENTS", 0)
+
+
 @pytest.fixture
 def no_simulations(monkeypatch):
     """Fit the heads to the real cubes alone, at a third of the clicks."""
@@ -50,7 +57,6 @@ def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path, monkeypatch)
     assert np.mean([float(row["dice"]) for row in answers]) > 0.6
 
     analyzer = Analyzer(tmp_path / "run" / "fold-0.npz")
-    assert [analyzer.trained_on(f"P{number}") for number in (0, 3, 6)] == [False, True, True]
     assert "close_ups.solid" in analyzer.runner.weights.heads.type.weights
     assert analyzer.runner.weights.heads.suspicion_name.startswith("Outcome")
     assert (tmp_path / "run" / "without-0-1" / "curves.png").stat().st_size
@@ -77,7 +83,6 @@ def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew
     assert run("train", bare, "--samples", "96", "--start-from", "bundled") == 0
     tuned, bundled = Analyzer(tmp_path / "run" / "weights.npz"), load_weights(BUNDLED)
     assert not np.array_equal(*(w.parameters["triplets"]["merge.0.weight"] for w in (tuned.runner.weights, bundled)))
-    assert tuned.trained_on("P4") and tuned.trained_on("LIDC-IDRI-0003")
     for nodule in phantom.nodules:  # three of the six types are not in the list
         before, after = (one.analyze(phantom.scan, nodule.center_lps) for one in (analyzer, tuned))
         assert after.size == before.size and after.is_nodule
@@ -146,8 +151,17 @@ def test_the_commands_of_the_training_page_run(few_rows, resnet, tmp_path, monke
 
 
 def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(few_rows, tmp_path, capsys):
-    leaky = write_list(tmp_path, [{**few_rows[0], "patient": "LIDC-IDRI-0003"}, *few_rows[1:]])
-    assert run("cross-validate", leaky, "--start-from", "bundled") == 2
+    scans = [spotted_lung(seed) for seed in range(3)]
+    for fold, scan in enumerate(scans):
+        few_rows[fold] = {**few_rows[fold], "image": tmp_path / f"{fold}.nrrd"}
+        write_scan(few_rows[fold]["image"], scan)
+    first = write_list(tmp_path / "first", few_rows, without=("outline",))
+    assert run("cross-validate", first, "--samples", "32", "--splits", "1", "--quick") == 0
+    start = tmp_path / "first" / "run" / "fold-0.npz"
+    assert [Analyzer(start).trained_on(scan) for scan in scans] == [None, True, True]  # tested, validated, trained
+
+    leaky = write_list(tmp_path, [{**row, "patient": f"pseudonym {row['fold']}"} for row in few_rows])
+    assert run("cross-validate", leaky, "--start-from", str(start)) == 2
     assert "leak" in capsys.readouterr().err
     assert run("cross-validate", leaky) == 2
     assert "another start_from" in capsys.readouterr().err

@@ -16,7 +16,6 @@ from noduletype.errors import InputError
 from noduletype.model.detector_weights import DetectorWeights, load_detector_weights, save_detector_weights
 from noduletype.model.networks.device import working_device
 from noduletype.model.networks.parameters import parameters_of
-from noduletype.model.weights import patient_key
 
 from ..data.splits import CROSS_VALIDATION, Split
 from .cases import CubeCase, ScanCase, read_cases
@@ -77,9 +76,8 @@ def run_detector(
     false = [detection for scan in searched_scans for detection in scan.outcome.false]
     min_detection = round(threshold_at(false, len(searched_scans), DEFAULT_FALSE_MARKS), 2)
     parameters = {name: arrays for member in members for name, arrays in member.parameters.items()}
-    patients = frozenset().union(*(member.patients for member in members))
     path = folder / "detector.npz"
-    save_detector_weights(path, DetectorWeights(INPUTS, parameters, min_detection, patients, settings.record()))
+    save_detector_weights(path, DetectorWeights(INPUTS, parameters, min_detection, settings.record()))
 
     detector = Detector(path, device)
     reported_cubes = [each for each in searched_cubes if each.case.fold not in tuned_on]
@@ -109,9 +107,8 @@ def _trained(
     sampler = Sampler(list(map(cube_source, cubes)), [cube.type for cube in cubes], list(map(scan_source, scans)))
     seed = settings.seed * len(CROSS_VALIDATION) + CROSS_VALIDATION.index(split)
     network = fit(sampler, settings.samples, seed, device, settings.precision)
-    patients = frozenset(map(patient_key, [cube.patient for cube in cubes] + [scan.patient for scan in scans]))
     # The threshold is known only when all four networks have been scored.
-    return DetectorWeights(INPUTS, {split.name: parameters_of(network)}, 0.5, patients, settings.record())
+    return DetectorWeights(INPUTS, {split.name: parameters_of(network)}, 0.5, settings.record())
 
 
 def _searched(detector: Detector, case: CubeCase | ScanCase) -> Searched:

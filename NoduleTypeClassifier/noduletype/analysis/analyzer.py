@@ -14,11 +14,12 @@ from scipy.special import softmax
 
 from ..base.geometry import Point, as_point, grid_to_lps
 from ..finding import Finding, FoundNodule, Suspicion
+from ..imaging.fingerprints import holds_any
 from ..imaging.gaps import withhold_size_across_gaps
 from ..imaging.scan import LobeMap, Scan
 from ..model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
 from ..model.networks.runner import Runner
-from ..model.weights import BUNDLED, damaged, load_weights, patient_key
+from ..model.weights import BUNDLED, damaged, load_weights
 from ..nodule_type import TYPES
 from .cautions import cautions
 from .detection import Detector
@@ -44,6 +45,7 @@ class Analyzer:
         self._device = device
         self._detector: Detector | None = None
         self._lungs: WeakKeyDictionary[Scan, Lungs | None] = WeakKeyDictionary()
+        self._recognised: WeakKeyDictionary[Scan, bool] = WeakKeyDictionary()
         self._detector_lock, self._lungs_lock = threading.Lock(), threading.Lock()
         try:
             self.analyze(_ball_scan(), (0, 0, 0))  # so that the first real click does not pay for setting up kernels
@@ -70,9 +72,18 @@ class Analyzer:
     def detector_id(self) -> str:
         return self.detector.weights_id
 
-    def trained_on(self, patient: str) -> bool:
-        """Return whether this ID was in the `patient` column of the weights' training list."""
-        return patient_key(patient) in self.runner.weights.patients
+    def trained_on(self, scan: Scan, *patient_ids: str | None) -> bool | None:
+        """Tell from its voxels whether the weights were trained on this scan, or on a part of it. None means unknown.
+
+        It is unknown for a crop in which nothing is recognised, and for weights whose record is incomplete. Weights of
+        formats 1 to 3 recognise only `patient_ids`. Another scan of a training patient is not recognised.
+        """
+        record = self.runner.weights.training
+        if scan not in self._recognised:
+            self._recognised[scan] = holds_any(scan, record.fingerprints)
+        if self._recognised[scan] or any(map(record.names, filter(None, patient_ids))):
+            return True
+        return False if record.is_complete and self.lungs(scan) else None
 
     def lungs(self, scan: Scan) -> Lungs | None:
         """Return a scan's lungs, or None for a crop. They are found once for each Scan object, in any thread."""

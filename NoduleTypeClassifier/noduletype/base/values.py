@@ -112,3 +112,7 @@ def _date_readings(text: str) -> list[tuple[str, str, str]]:
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, as in "1 row" and "1,200 rows"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def yes_no_unknown(value: bool | None) -> str:
+    return {True: "yes", False: "no", None: "unknown"}[value]

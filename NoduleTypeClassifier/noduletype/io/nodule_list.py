@@ -29,6 +29,11 @@ class ListedNodule:
     row: TableRow  # every column, as in `row.text("patient")`
     error: str = ""
 
+    @property
+    def patient_ids(self) -> tuple[str | None, ...]:
+        """Return what may be the patient's ID. Public collections name their folders after the patient."""
+        return self.row.identifier("patient"), *(self.image.parts if self.image else ())
+
 
 @dataclass(frozen=True)
 class NoduleList:

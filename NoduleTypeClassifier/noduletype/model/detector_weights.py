@@ -18,7 +18,7 @@ from .weights import BUNDLED, read_about, read_archive, write_archive
 
 BUNDLED_DETECTOR = BUNDLED.with_name("detector.npz")
 FORMAT = "noduletype-detector"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 also held hashes of patients' IDs, which are not read
 
 
 class DetectorInputs(NamedTuple):
@@ -35,7 +35,6 @@ class DetectorWeights:
     inputs: DetectorInputs
     parameters: Mapping[str, Mapping[str, np.ndarray]]  # the tensors of each network, of which the first one sweeps
     min_detection: float  # the default threshold
-    patients: frozenset[str]  # the `patient_key` of every patient in the training data
     record: dict[str, Any]  # the training run's data, settings and seed
     id: str = ""  # the start of the file's SHA-256
     path: Path | None = None  # for messages
@@ -48,7 +47,6 @@ def save_detector_weights(path: Path, weights: DetectorWeights) -> None:
         "version": FORMAT_VERSION,
         "inputs": weights.inputs._asdict(),
         "min_detection": weights.min_detection,
-        "patients": sorted(weights.patients),
         "record": weights.record,
     }
     write_archive(path, weights.parameters, about)
@@ -74,10 +72,7 @@ def _unpacked(path: Path, arrays: Any, weights_id: str) -> DetectorWeights:
     min_detection = float(about["min_detection"])
     if not 0 <= min_detection <= 1:
         raise ValueError("their threshold is not from 0 to 1")
-    patients = frozenset(about["patients"])
-    return DetectorWeights(
-        _inputs(about["inputs"]), parameters, min_detection, patients, about["record"], weights_id, path
-    )
+    return DetectorWeights(_inputs(about["inputs"]), parameters, min_detection, about["record"], weights_id, path)
 
 
 def _inputs(stored: dict[str, Any]) -> DetectorInputs:

@@ -1,6 +1,7 @@
 """Reads and writes weights files. A file is a NumPy .npz of plain arrays and one JSON text, so it cannot run code.
 
-The arrays are named `NETWORK/TENSOR`. The JSON text, in the array `about`, holds everything else in `Weights`.
+The arrays are named `NETWORK/TENSOR`. The JSON text, in the array `about`, holds everything else in `Weights`
+but the array `fingerprints`.
 """
 
 from __future__ import annotations
@@ -22,12 +23,13 @@ from .feature_names import NETWORKS, UnknownFeatureError
 from .heads import Heads
 from .migration import migrated
 from .specification import Specification
+from .training_record import TrainingRecord
 
 T = TypeVar("T")
 
 BUNDLED = Path(__file__).parents[1] / "weights" / "default.npz"
 FORMAT = "noduletype-weights"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_MB = 200
 # The kinds of triplet network, as weights files and `python -m training --method` name them.
 TRIPLET_NETWORKS = ("compact", "published-1", "published-2", "published-3")
@@ -41,7 +43,7 @@ class Weights:
     specification: Specification
     parameters: Mapping[str, Mapping[str, np.ndarray]]  # the tensors of each of the `NETWORKS` that the model has
     heads: Heads
-    patients: frozenset[str]  # the `patient_key` of every patient in the training or validation data
+    training: TrainingRecord
     record: dict[str, Any]  # the training run's data, settings, seed and commit
     id: str = ""  # the start of the file's SHA-256
     path: Path | None = None  # for messages
@@ -56,17 +58,14 @@ class Weights:
         return "close_ups" in self.parameters
 
 
-def patient_key(patient: str) -> str:
-    """Hash a patient's ID, so that weights can recognise a training patient without holding the ID."""
-    return hashlib.sha256(patient.strip().casefold().encode()).hexdigest()[:16]
-
-
 def damaged(path: Path | None, cause: object) -> InputError:
     """Make the error for a weights file whose contents cannot be used."""
     return InputError(f"The weights {path} are damaged, or not NoduleTypeClassifier's ({cause}).")
 
 
-def write_archive(path: Path, parameters: Mapping[str, Mapping[str, np.ndarray]], about: dict[str, Any]) -> None:
+def write_archive(
+    path: Path, parameters: Mapping[str, Mapping[str, np.ndarray]], about: dict[str, Any], **others: np.ndarray
+) -> None:
     """Write networks' tensors and a JSON text as an .npz. Matrices and kernels are rounded to float16."""
     arrays: dict[str, np.ndarray] = {
         f"{network}/{name}": tensor.astype(np.float16 if tensor.ndim > 1 else np.float32)
@@ -75,7 +74,7 @@ def write_archive(path: Path, parameters: Mapping[str, Mapping[str, np.ndarray]]
     }
     arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
     file = io.BytesIO()
-    np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+    np.savez_compressed(file, **arrays, **others)  # type: ignore[arg-type]
     write_bytes(path, file.getvalue())
 
 
@@ -106,10 +105,10 @@ def save_weights(path: Path, weights: Weights) -> None:
         "network": weights.network,
         "specification": asdict(weights.specification),
         "heads": asdict(weights.heads),
-        "patients": sorted(weights.patients),
+        "fingerprints_complete": weights.training.is_complete,
         "record": weights.record,
     }
-    write_archive(path, weights.parameters, about)
+    write_archive(path, weights.parameters, about, fingerprints=weights.training.fingerprints)
 
 
 def load_weights(path: Path) -> Weights:
@@ -141,11 +140,17 @@ def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
         specification=Specification.from_json(about["specification"]),
         parameters=parameters,
         heads=heads,
-        patients=frozenset(about["patients"]),
+        training=_training_record(about, arrays),
         record=about["record"],
         id=weights_id,
         path=path,
     )
+
+
+def _training_record(about: dict[str, Any], arrays: Any) -> TrainingRecord:
+    if "patients" in about:  # formats 1 to 3
+        return TrainingRecord(is_complete=False, id_hashes=frozenset(about["patients"]))
+    return TrainingRecord(arrays["fingerprints"], bool(about["fingerprints_complete"]))
 
 
 def _parameters(arrays: Any) -> dict[str, dict[str, np.ndarray]]:

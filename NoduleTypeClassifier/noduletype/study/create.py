@@ -172,7 +172,9 @@ class _Builder:
             return []
         patient = next((item.patient for item in items if item.patient), None)
         code = self._patient_codes.setdefault(name_key(patient or name), f"P{len(self._patient_codes) + 1:04}")
-        trained_on = {model: _trained_on(analyzer, patient, source[0]) for model, analyzer in self._models.items()}
+        trained_on = {
+            model: analyzer.trained_on(scan, patient, *source[0].parts) for model, analyzer in self._models.items()
+        }
         cases, pictures = [], {}
         for item in items:
             try:
@@ -200,14 +202,6 @@ class _Builder:
 
 def _verdict(analyzer: Analyzer, scan: Scan, point_lps: Point) -> Verdict:
     return Verdict.of(analyzer.analyze(scan, point_lps))
-
-
-def _trained_on(analyzer: Analyzer, patient: str | None, image: Path) -> bool | None:
-    # Public collections name their folders after the patient.
-    """Tell whether a model trained on this patient. Returns None if that cannot be known."""
-    if any(analyzer.trained_on(part) for part in image.parts if part.isprintable()):
-        return True
-    return analyzer.trained_on(patient) if patient else None
 
 
 def _picture(cube: Cube, point_lps: Point) -> bytes:

@@ -33,6 +33,9 @@ class ScriptedModel:
         self.points = []
         self.stop_after = None
 
+    def trained_on(self, scan, *patient_ids):
+        return None
+
     def analyze(self, scan, point_lps):
         scan.require_inside(point_lps)
         if len(self.points) == self.stop_after:

@@ -14,6 +14,7 @@ from noduletype.model.networks import device, runner
 from noduletype.model.networks.parameters import new_network, parameters_of
 from noduletype.model.networks.tensors import to_numpy, to_torch
 from noduletype.model.specification import Specification
+from noduletype.model.training_record import TrainingRecord
 from noduletype.model.weights import BUNDLED, FORMAT_VERSION, Weights, load_weights, save_weights
 from noduletype.nodule_type import TYPES
 from shapes import balls_scan
@@ -58,12 +59,11 @@ def test_bad_weights_are_refused_by_cause(tmp_path, write, cause):
         Analyzer(tmp_path / "weights.npz")
 
 
-def test_the_bundled_weights_are_small_and_say_where_they_come_from(analyzer):
+def test_the_bundled_weights_are_small_and_say_where_they_come_from():
     assert BUNDLED.stat().st_size < 8_000_000
     record = load_weights(BUNDLED).record
     assert record == json.loads(BUNDLED.with_suffix(".json").read_bytes())
     assert {"list", "seed", "commit", "samples"} <= set(record)
-    assert analyzer.trained_on("lidc-idri-0003") and not analyzer.trained_on("LIDC-IDRI-0132")
 
 
 def test_saving_loaded_weights_changes_no_answer(tmp_path, analyzer):
@@ -82,7 +82,8 @@ def test_the_published_network_has_its_size_and_loads_like_any_other(tmp_path):
     softmax = Linear({f"triplets.{kind}": row.tolist() for kind, row in zip(TYPES, np.eye(6))}, [0.0] * 6)
     specification, network = published("published-1")
     parameters = {"triplets": parameters_of(network)}
-    save_weights(tmp_path / "weights.npz", Weights("published-1", specification, parameters, Heads(softmax), (), {}))
+    weights = Weights("published-1", specification, parameters, Heads(softmax), TrainingRecord(), {})
+    save_weights(tmp_path / "weights.npz", weights)
     finding = Analyzer(tmp_path / "weights.npz").analyze(SCAN, (0, 0, 0))
     assert len(finding.rotation_probabilities) == 30
     assert finding.size is None and "only type" in finding.cautions[0]

@@ -9,9 +9,9 @@ from noduletype.analysis.detection import Detector
 from noduletype.io.images import write_scan
 from noduletype.io.tables import write_csv
 from noduletype.model.detector_weights import load_detector_weights
-from noduletype.model.weights import patient_key
 from training.__main__ import main
 from training.data.lidc.database import read_database
+from training.detector import run as detector_run
 from training.detector.cases import read_cases
 from training.detector.sampler import Sampler, cube_source, scan_source
 from training_samples import run, write_list
@@ -39,12 +39,15 @@ def tables(rows, phantom, chest, tmp_path):
     return write
 
 
-def test_a_run_keeps_each_patient_from_the_network_that_is_scored_on_them(tables, tmp_path, capsys):
+def test_a_run_keeps_each_patient_from_the_network_that_is_scored_on_them(tables, tmp_path, capsys, monkeypatch):
+    seen = []  # the patients of each training, with | after each
+    monkeypatch.setattr(detector_run, "cube_source", lambda cube: seen.append(cube.patient) or cube_source(cube))
+    monkeypatch.setattr(detector_run, "scan_source", lambda scan: seen.append(scan.patient) or scan_source(scan))
+    monkeypatch.setattr(detector_run, "Sampler", lambda *sources: seen.append("|") or Sampler(*sources))
     assert run("detector", tables({"P0": 0, "other": 5}), "--samples", "16", "--tuned-on", "0", "1") == 0
-    everyone = load_detector_weights(tmp_path / "run" / "detector.npz")
-    assert (len(everyone.parameters), len(everyone.patients)) == (4, 25)
-    unseen = everyone.patients - load_detector_weights(tmp_path / "run" / "without-4-5.npz").patients
-    assert unseen == {patient_key(name) for name in ["other", *(f"P{number}" for number in range(12, 18))]}
+    assert len(load_detector_weights(tmp_path / "run" / "detector.npz").parameters) == 4
+    without_4_5 = set(" ".join(seen).split("|")[2].split())
+    assert set(seen) - without_4_5 == {"|", "other", *(f"P{number}" for number in range(12, 18))}
     figures = json.loads((tmp_path / "run" / "figures.json").read_text())
     assert (figures["nodules"], figures["scans"]) == (18, 1)
     assert Detector(tmp_path / "run" / "detector.npz").default_min_detection == figures["min_detection"]
