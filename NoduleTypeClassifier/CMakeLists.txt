@@ -20,9 +20,11 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/classify/toolbar.py
   NoduleTypeClassifierLib/installer/__init__.py
   NoduleTypeClassifierLib/installer/card.py
+  NoduleTypeClassifierLib/installer/highdicom_card.py
   NoduleTypeClassifierLib/installer/job.py
   NoduleTypeClassifierLib/installer/plan.py
   NoduleTypeClassifierLib/installer/run_pip.py
+  NoduleTypeClassifierLib/installer/torch_card.py
   NoduleTypeClassifierLib/module_panel.py
   NoduleTypeClassifierLib/scene/__init__.py
   NoduleTypeClassifierLib/scene/analysis.py

@@ -11,7 +11,14 @@ from types import SimpleNamespace
 import pip
 import pytest
 
-from NoduleTypeClassifierLib.installer import TorchInstaller, plan, torchInstalled
+from noduletype import InputError
+from NoduleTypeClassifierLib.installer import (
+    HighdicomInstaller,
+    TorchInstaller,
+    highdicomInstalled,
+    plan,
+    torchInstalled,
+)
 from NoduleTypeClassifierLib.installer.job import Stage
 
 
@@ -69,7 +76,9 @@ def scratch(tmp_path, monkeypatch):
     for name, value in {"NO_INDEX": "1", "FIND_LINKS": made.wheels, "CONFIG_FILE": os.devnull}.items():
         monkeypatch.setenv(f"PIP_{name}", str(value))
     monkeypatch.setattr(plan, "_packageFolders", lambda: [str(made.site)])
-    monkeypatch.setattr("NoduleTypeClassifierLib.installer.card.sys", SimpleNamespace(modules={}))  # no torch loaded
+    monkeypatch.setattr(
+        "NoduleTypeClassifierLib.installer.torch_card.sys", SimpleNamespace(modules={})
+    )  # no torch loaded
     return made
 
 
@@ -77,8 +86,8 @@ def scratch(tmp_path, monkeypatch):
 def open_card(desktop, scratch):
     cards = []
 
-    def opened():
-        card = TorchInstaller(lambda: card.calls.append(torchInstalled()))
+    def opened(kind=TorchInstaller):
+        card = kind(lambda: card.calls.append(torchInstalled()))
         card.calls = []
         cards.append(card)
         desktop.show(card)
@@ -275,3 +284,30 @@ def test_the_chosen_build_reaches_pip(desktop, scratch, open_card):
     desktop.choose(card.buildChoice, "CPU only (about 200 MB)")
     install(desktop, card)
     assert card.job.log[0].endswith("/whl/cpu")
+
+
+@pytest.mark.parametrize(
+    ("pydicom", "added"),
+    [("2.4.4", {"highdicom": "0.22.0"}), ("3.0.2", {"highdicom": "0.28.2", "pyjpegls": "1.4.0"})],
+)
+def test_highdicom_suits_slicers_pydicom_and_replaces_nothing(desktop, scratch, open_card, pydicom, added):
+    scratch.bundle("pydicom", pydicom)
+    scratch.publish("pydicom", "3.1.0")
+    scratch.publish("highdicom", "0.22.0", "pydicom>=2.3")
+    scratch.publish("highdicom", "0.28.2", "pydicom>=3.0.1", "pyjpegls")
+    scratch.publish("highdicom", "0.29.0", "pydicom>=3.0.1")
+    scratch.publish("pyjpegls", "1.4.0", "numpy")
+    scratch.publish("pyjpegls", "1.5.1", "numpy>=2.3")
+    scratch.publish("numpy", "2.4.0")
+    before = scratch.versions()
+    card = open_card(HighdicomInstaller)
+    assert not highdicomInstalled()
+    install(desktop, card)
+    assert scratch.versions() == {**before, **added}
+    assert highdicomInstalled() and len(card.calls) == 1
+
+
+def test_another_extensions_old_highdicom_is_named_and_left_alone(scratch):
+    scratch.bundle("highdicom", "0.20.0")
+    with pytest.raises(InputError, match=r"highdicom 0\.20\.0.*pip_uninstall"):
+        highdicomInstalled()

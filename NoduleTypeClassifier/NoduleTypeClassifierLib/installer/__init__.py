@@ -1,6 +1,7 @@
-"""Installs PyTorch into Slicer on request: `plan` decides what to run, `job` runs it, and `card` asks and shows."""
+"""Installs packages into Slicer on request: `plan` decides what to run, `job` runs it, and the cards ask and show."""
 
-from .card import TorchInstaller
+from .highdicom_card import HighdicomInstaller, highdicomInstalled
 from .plan import torchInstalled
+from .torch_card import TorchInstaller
 
-__all__ = ["TorchInstaller", "torchInstalled"]
+__all__ = ["HighdicomInstaller", "TorchInstaller", "highdicomInstalled", "torchInstalled"]

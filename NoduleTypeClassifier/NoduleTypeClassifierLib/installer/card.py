@@ -1,9 +1,9 @@
-"""The card that offers PyTorch. Nothing is downloaded until its button is pressed."""
+"""A card that offers a package. Nothing is downloaded until its button is pressed."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import ctk
@@ -11,38 +11,29 @@ import qt
 from slicer.i18n import tr as _
 
 from ..widgets.style import Card, Notice, Tone, button, column, plainLabel, row, showText
-from . import plan
 from .job import InstallJob, Stage
-
-
-def _buildName(build: plan.Build) -> str:
-    if build.graphicsCard:
-        return _("{card} (about 3 GB)").format(card=build.graphicsCard)
-    return _("CPU only (about 200 MB)")
 
 
 def _failure(job: InstallJob) -> str:
     if job.connectionErrors:
-        return _("PyTorch could not be downloaded. Check the connection, and whether a firewall or proxy blocks it.")
-    return _("PyTorch was not installed.")
+        text = _("{name} could not be downloaded. Check the connection, and whether a firewall or proxy blocks it.")
+        return text.format(name=job.name)
+    return _("{name} was not installed.").format(name=job.name)
 
 
-class TorchInstaller(Card):
-    """Offers to install PyTorch, and calls `onInstalled` once it can be imported. Its owner calls `cleanup`."""
+class InstallCard(Card):
+    """Offers to install a package, and calls `onInstalled` once it can be imported. Its owner calls `cleanup`."""
 
-    def __init__(self, onInstalled: Callable[[], Any]) -> None:
+    def __init__(self, name: str, title: str, offer: str, onInstalled: Callable[[], Any], choice: Any = None) -> None:
+        """`choice` is a widget to stand beside the button."""
         super().__init__()
         self.job: InstallJob | None = None
-        self._onInstalled = onInstalled
-        self._builds: list[plan.Build] = []
-        self._broken = False
+        self._name, self._onInstalled = name, onInstalled
+        self._choice = qt.QWidget() if choice is None else choice
 
-        self.explanation = plainLabel(self._offer())
+        self.explanation = plainLabel(offer)
         self.notice = Notice()
-        self.buildChoice = qt.QComboBox()
-        self.buildChoice.toolTip = _("The CPU build is the smaller download, and is fast enough for reading.")
-        self.buildChoice.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-        self.installButton = button(_("Install"), _("Download PyTorch and add it to this Slicer"), self._install)
+        self.installButton = button(_("Install"), _("Download it and add it to this Slicer"), self._install)
         self.progress = qt.QProgressBar()
         self.cancelButton = button(_("Cancel"), _("Stop the download"), self.cleanup)
         self.activity = plainLabel(scale=0.9)
@@ -55,10 +46,10 @@ class TorchInstaller(Card):
         self.outputSection.collapsed = True
         column(
             self,
-            plainLabel(_("PyTorch is needed to classify"), 1.1, bold=True),
+            plainLabel(title, 1.1, bold=True),
             self.explanation,
             self.notice,
-            row(self.buildChoice, self.installButton, stretch=0),
+            row(self._choice, self.installButton, stretch=0),
             row(self.progress, self.cancelButton, stretch=0),
             self.activity,
             self.outputSection,
@@ -66,42 +57,26 @@ class TorchInstaller(Card):
         )
         self._showControls(None)
 
-    def showBroken(self, error: str) -> None:
-        """Offer a reinstallation, because torch is there but importing it raised `error`."""
-        self._broken = True
-        self.explanation.text = _("PyTorch is installed but does not load. Reinstalling it usually mends that.")
-        self.installButton.text = _("Reinstall")
-        self.notice.display(error, Tone.ERROR)
-
     def cleanup(self) -> None:
         """Stop an installation that is running."""
         if self.job:
             self.job.cancel()
 
-    def showEvent(self, event: Any) -> None:
-        if not self._builds:  # asking the graphics driver takes a moment, which those who have torch are spared
-            self._builds = plan.availableBuilds()
-            self.buildChoice.addItems([_buildName(build) for build in self._builds])
+    def _commands(self, folder: Path) -> list[list[str]]:
+        """Return the arguments of each run of pip."""
+        raise NotImplementedError
 
-    @staticmethod
-    def _offer() -> str:
-        old = plan.torchVersion()
-        if old is not None:
-            text = _("This Slicer has PyTorch {old}; {needed} or later is needed. It is replaced for all extensions.")
-            return text.format(old=old, needed=plan.OLDEST_TORCH)
-        return _(
-            "It is downloaded once, and Slicer's own packages stay as they are. "
-            "Follow-up advice from typed sizes and reading a study work without it."
-        )
+    def _needsRestart(self) -> bool:
+        return False
 
     def _install(self) -> None:
         self.notice.display("")
-        self.job = InstallJob(self._builds[self.buildChoice.currentIndex], self._showJob, repair=self._broken)
+        self.job = InstallJob(self._name, self._commands, self._showJob)
         self.job.start()
 
     def _showControls(self, stage: Stage | None) -> None:
         running = stage in (Stage.DOWNLOADING, Stage.UNPACKING)
-        self.buildChoice.visible = self.installButton.visible = not running and stage is not Stage.DONE
+        self._choice.visible = self.installButton.visible = not running and stage is not Stage.DONE
         self.progress.visible = self.cancelButton.visible = self.activity.visible = running
         self.cancelButton.enabled = stage is Stage.DOWNLOADING
         self.outputSection.visible = stage is not None
@@ -118,8 +93,10 @@ class TorchInstaller(Card):
         elif job.stage is Stage.FAILED:
             self.installButton.text = _("Try again")
             self.notice.display(f"{_failure(job)}\n\n{job.error}", Tone.ERROR)
-        elif job.stage is Stage.DONE and (self._broken or "torch" in sys.modules):  # the old torch is still loaded
-            self.notice.display(_("PyTorch is installed. Save your work and restart Slicer to use it."))
+        elif job.stage is Stage.DONE and self._needsRestart():
+            self.notice.display(
+                _("{name} is installed. Save your work and restart Slicer to use it.").format(name=job.name)
+            )
         elif job.stage is Stage.DONE:
             self._onInstalled()
 
@@ -131,4 +108,4 @@ class TorchInstaller(Card):
         if job.stage is Stage.UNPACKING:
             showText(self.activity, _("Unpacking. This can take a few minutes."))
         else:
-            showText(self.activity, job.log[-1] if job.log else _("Looking for PyTorch..."))
+            showText(self.activity, job.log[-1] if job.log else _("Looking for {name}...").format(name=job.name))

@@ -14,8 +14,6 @@ from pathlib import Path
 import qt
 from slicer.i18n import tr as _
 
-from . import plan
-
 _RUN_PIP = Path(__file__).with_name("run_pip.py")
 _STOP_TIMEOUT_MS = 5000
 
@@ -29,9 +27,11 @@ class Stage(Enum):
 
 
 class InstallJob:
-    """One attempt to install PyTorch. `onChange` is called whenever `stage`, `log` or `downloaded` changes."""
+    """One attempt to install a package. `onChange` is called whenever `stage`, `log` or `downloaded` changes."""
 
-    def __init__(self, build: plan.Build, onChange: Callable[[], None], *, repair: bool = False) -> None:
+    def __init__(self, name: str, commands: Callable[[Path], list[list[str]]], onChange: Callable[[], None]) -> None:
+        """`commands` gives the arguments of each run of pip, and gets a temporary folder for files that they need."""
+        self.name = name
         self.stage = Stage.DOWNLOADING
         self.log: list[str] = []
         self.downloaded: tuple[int, int] | None = None  # bytes so far and in all, of the current file
@@ -40,7 +40,7 @@ class InstallJob:
         self._folder = Path(tempfile.mkdtemp())
         self._keepRunning = self._folder / "keep-running"  # run_pip.py stops when this file is deleted
         self._keepRunning.touch()
-        self._commands = plan.pipCommands(build, self._folder, repair=repair)
+        self._commands = commands(self._folder)
         self._process = qt.QProcess()
         self._process.setProcessChannelMode(qt.QProcess.MergedChannels)
         self._slots: dict[str, Callable[..., None]] = {
@@ -59,7 +59,7 @@ class InstallJob:
     def connectionErrors(self) -> list[str]:
         """Return the lines about failed connections.
 
-        pip reports these as warnings, and then only that it found no torch.
+        pip reports these as warnings, and then only that it found no such package.
         """
         return [line for line in self.log if line.startswith("WARNING: Retrying")]
 
@@ -77,7 +77,6 @@ class InstallJob:
             return
         self.stage = Stage.DOWNLOADING
         self._onChange()
-        plan.removeBrokenTorchMetadata()
         arguments = ["-u", "-X", "utf8", str(_RUN_PIP), str(self._keepRunning), *self._commands.pop(0)]
         self._process.start(python, arguments)
 
@@ -127,5 +126,5 @@ class InstallJob:
         if stage is Stage.CANCELLED and not self._process.waitForFinished(_STOP_TIMEOUT_MS):
             self._process.kill()
         shutil.rmtree(self._folder, ignore_errors=True)  # on Windows, a virus scanner may still hold a download
-        logging.info("Installing PyTorch: %s\n%s", stage.name.lower(), "\n".join(self.log))
+        logging.info("Installing %s: %s\n%s", self.name, stage.name.lower(), "\n".join(self.log))
         self._onChange()

@@ -1,4 +1,4 @@
-"""Chooses the PyTorch that suits this computer, and the pip commands that install it and change nothing else.
+"""Chooses the PyTorch and highdicom that suit this Slicer, and the pip commands that add them and change nothing else.
 
 Slicer's PyTorch extension is not used: it blocks the window while it works, and its helper may replace Slicer's pip. A
 torch that it installed is used as it is.
@@ -22,6 +22,9 @@ from packaging.version import Version
 OLDEST_TORCH = Version("2.2")
 # The licence files of torch 2.13.0 have paths too long for Slicer on Windows, and later releases are untested.
 TORCH_REQUIREMENT = f"torch>={OLDEST_TORCH},<2.13"
+OLDEST_HIGHDICOM = Version("0.22")
+_HIGHDICOM_FOR_PYDICOM_2 = "highdicom>=0.22,<0.23"  # Slicer 5.8 and 5.10
+_HIGHDICOM_FOR_PYDICOM_3 = "highdicom>=0.23,<0.29"  # later releases are untested
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
 _PARTS_OF_TORCH = re.compile(r"torch|(pytorch-)?triton|(nvidia|cuda)-.*")
 _FIRST_PIP_WITH_RAW_PROGRESS = Version("24.1")
@@ -88,21 +91,36 @@ def _nvidiaCards() -> list[str]:
     return result.stdout.decode(errors="replace").splitlines()
 
 
-def pipCommands(build: Build, folder: Path, *, repair: bool = False) -> list[list[str]]:
+def torchCommands(build: Build, folder: Path, *, repair: bool = False) -> list[list[str]]:
     """Return the arguments of each pip command to run in turn. They refer to a file that this writes in `folder`."""
-    installed = _installedVersions()
-    pins = folder / "constraints.txt"
-    lines = [f"{name}=={version}\n" for name, version in installed.items() if not _PARTS_OF_TORCH.fullmatch(name)]
-    pins.write_text("".join(lines), encoding="utf-8")
-    rawProgress = installed.get("pip", Version("0")) >= _FIRST_PIP_WITH_RAW_PROGRESS
-    command = [
-        *("install", TORCH_REQUIREMENT),
-        *("--constraint", str(pins), "--only-binary", ":all:", "--progress-bar", "raw" if rawProgress else "off"),
-        *("--no-input", "--no-warn-script-location", "--disable-pip-version-check"),
-        *(("--index-url", build.indexUrl) if build.indexUrl else ()),
-    ]
+    command = _installCommand(TORCH_REQUIREMENT, folder, mayReplace=_PARTS_OF_TORCH)
+    command += ("--index-url", build.indexUrl) if build.indexUrl else ()
     # A repair replaces torch alone; the plain command then adds whatever it lacks.
     return [[*command, "--force-reinstall", "--no-deps"], command] if repair else [command]
+
+
+def highdicomVersion() -> Version | None:
+    return _installedVersions().get("highdicom")
+
+
+def highdicomCommands(folder: Path) -> list[list[str]]:
+    """Return the pip command for the highdicom that suits Slicer's pydicom, as `torchCommands` does."""
+    hasPydicom3 = _installedVersions().get("pydicom", Version("3")).major >= 3
+    return [_installCommand(_HIGHDICOM_FOR_PYDICOM_3 if hasPydicom3 else _HIGHDICOM_FOR_PYDICOM_2, folder)]
+
+
+def _installCommand(requirement: str, folder: Path, mayReplace: re.Pattern[str] | None = None) -> list[str]:
+    """Return pip's arguments, which pin every installed package whose name does not match `mayReplace`."""
+    installed = _installedVersions()
+    pinned = [name for name in installed if not (mayReplace and mayReplace.fullmatch(name))]
+    pins = folder / "constraints.txt"
+    pins.write_text("".join(f"{name}=={installed[name]}\n" for name in pinned), encoding="utf-8")
+    rawProgress = installed.get("pip", Version("0")) >= _FIRST_PIP_WITH_RAW_PROGRESS
+    return [
+        *("install", requirement),
+        *("--constraint", str(pins), "--only-binary", ":all:", "--progress-bar", "raw" if rawProgress else "off"),
+        *("--no-input", "--no-warn-script-location", "--disable-pip-version-check"),
+    ]
 
 
 def removeBrokenTorchMetadata() -> None:
