@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noduletype.base.values import without_zero_decimals
+from noduletype.base.values import parse_outcome, without_zero_decimals
 from noduletype.errors import InputError
 from noduletype.imaging.reslice import resample_mask
 from noduletype.imaging.scan import Cube, Scan
@@ -21,7 +21,6 @@ from noduletype.model.feature_names import RATINGS
 from noduletype.nodule_type import TYPES, NoduleType
 from noduletype.report.result_rows import is_results
 
-from .diagnosis import parse_outcome
 from .example import CUBE_HALF_MM, Example
 from .lidc.labels import BENIGN_CALCIUM
 from .splits import assign_folds, patient_of

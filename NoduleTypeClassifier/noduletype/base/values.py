@@ -16,6 +16,7 @@ MACHINE_BLANKS = ("nan", "NaN", "NaT", "<NA>", "None", "#N/A")
 # A spreadsheet saves TRUE and FALSE in its own language.
 _YES = {"yes", "y", "true", "1", "wahr", "vrai", "vero", "verdadero", "verdadeiro", "waar"}
 _NO = {"no", "n", "false", "0", "falsch", "faux", "falso", "onwaar"}
+DIAGNOSES = {"malignant": True, "cancer": True, "benign": False}
 _MONTHS = "january february march april may june july august september october november december"
 _LONGEST_VALUE = 64
 _SIGNS = str.maketrans("−–－＋．，", "---+.,")
@@ -89,6 +90,18 @@ def parse_yes_no(text: str) -> bool:
     if word not in _YES | _NO:
         raise InputError(f"{reprlib.repr(text)} is neither yes nor no.")
     return word in _YES
+
+
+def parse_diagnosis(text: str) -> bool:
+    """Read `malignant` or `cancer` as True, and `benign` as False."""
+    if text.lower() not in DIAGNOSES:
+        raise InputError(f"'{text}' is neither benign nor malignant.")
+    return DIAGNOSES[text.lower()]
+
+
+def parse_outcome(text: str) -> bool:
+    """Read a diagnosis, or yes for malignant and no for benign."""
+    return parse_diagnosis(text) if text.lower() in DIAGNOSES else parse_yes_no(text)
 
 
 def _date_readings(text: str) -> list[tuple[str, str, str]]:

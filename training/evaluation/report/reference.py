@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noduletype.base.statistics import Bootstrap
-from noduletype.base.values import without_zero_decimals
+from noduletype.base.values import parse_diagnosis, without_zero_decimals
 from noduletype.guidelines import INPUTS
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
@@ -23,7 +23,6 @@ from noduletype.nodule_type import TYPES, NoduleType
 
 from ...data.contrast import blood_pool_hu, contrast_band
 from ...data.dataset import load_examples
-from ...data.diagnosis import parse_diagnosis
 from ...data.example import Example
 
 
