@@ -16,7 +16,7 @@ _SUMMARIES = (statistics.cohen_kappa, statistics.accuracy, statistics.macro_f1)
 
 
 @dataclass(frozen=True, eq=False)
-class Ratings:
+class LabelTable:
     """The labels that observers gave to cases. `codes[observer, case]` is an index into `labels`, or UNREAD."""
 
     observers: Sequence[str]
@@ -57,7 +57,7 @@ class Pair:
 class Agreement:
     """Compares observers. `pairs` has one entry for each two observers who share a case."""
 
-    def __init__(self, ratings: Ratings, seed: int = 0) -> None:
+    def __init__(self, ratings: LabelTable, seed: int = 0) -> None:
         self.ratings = ratings
         self._bootstrap = Bootstrap(ratings.patients, seed=abs(seed))
         couples = itertools.combinations(range(len(ratings.observers)), 2)

@@ -11,7 +11,7 @@ from operator import add
 import numpy as np
 
 from ..base.statistics import Estimate
-from .agreement import UNREAD, Agreement, Pair, Ratings, Scores, average
+from .agreement import UNREAD, Agreement, LabelTable, Pair, Scores, average
 from .answers import ReaderAnswer
 from .collect import Reader
 from .definition import Study, StudyCase
@@ -79,7 +79,7 @@ class Phase:
         }
         self.labels = [self._labels_of(case) for case in study.cases]  # for each case, by observer
         codes = [[_CODES[given[name]] if name in given else UNREAD for given in self.labels] for name in self.roles]
-        ratings = Ratings(list(self.roles), LABELS, [case.patient for case in study.cases], np.array(codes, np.int8))
+        ratings = LabelTable(list(self.roles), LABELS, [case.patient for case in study.cases], np.array(codes, np.int8))
         self.agreement = Agreement(ratings, study.seed)
 
     @cached_property

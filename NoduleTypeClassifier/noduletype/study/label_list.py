@@ -13,7 +13,7 @@ import numpy as np
 from ..base.values import MACHINE_BLANKS, parse_number, without_zero_decimals
 from ..errors import InputError
 from ..io.tables import TableRow, read_table
-from .agreement import UNREAD, Ratings
+from .agreement import UNREAD, LabelTable
 from .names import name_key
 from .terms import Label
 
@@ -31,7 +31,7 @@ _ALIASES = {
 }
 
 
-def read_ratings(path: Path | str) -> Ratings:
+def read_ratings(path: Path | str) -> LabelTable:
     """Read the labels, and count the rows that are not read: those whose label is empty or NA.
 
     An optional `patient` column says which cases to resample together.
@@ -64,7 +64,7 @@ def read_ratings(path: Path | str) -> Ratings:
         raise InputError(f"{path} has no case that two readers have labelled, so there is nothing to compare.")
     # A case without a patient is resampled by itself. The line break keeps its name apart from every patient's.
     units = [patients.get(case, f"\n{name_key(name)}") for case, name in enumerate(cases.names)]
-    return Ratings(readers.names, labels.names, units, codes, unread_count)
+    return LabelTable(readers.names, labels.names, units, codes, unread_count)
 
 
 class _Index:

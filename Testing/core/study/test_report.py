@@ -10,7 +10,7 @@ from sklearn import metrics
 from statsmodels.stats import inter_rater
 
 from noduletype.errors import InputError
-from noduletype.study.agreement import UNREAD, Agreement, Ratings, average
+from noduletype.study.agreement import UNREAD, Agreement, LabelTable, average
 from noduletype.study.answers import Note
 from noduletype.study.collect import collect_readers
 from noduletype.study.definition import Study
@@ -195,7 +195,7 @@ def test_a_report_replaces_only_a_report_and_stays_out_of_packs(tmp_path, clock)
 
 def test_an_average_leaves_out_what_is_undefined():
     codes = np.array([[0, 0, 1, 1], [0, 0, UNREAD, UNREAD], [0, 1, 1, 1]])
-    pairs = Agreement(Ratings("abc", "xyz", list("pqrs"), codes)).pairs
+    pairs = Agreement(LabelTable("abc", "xyz", list("pqrs"), codes)).pairs
     assert [pair.scores.kappa.value for pair in pairs] == pytest.approx([np.nan, 0.5, 0], nan_ok=True)
     assert average(pairs).kappa.value == pytest.approx((4 * 0.5 + 2 * 0) / 6)
     assert np.isnan(average(pairs).f1_scores[2])
