@@ -225,9 +225,17 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/ratings.py
   noduletype/report/__init__.py
   noduletype/report/case_rows.py
+  noduletype/report/change.py
   noduletype/report/document.py
+  noduletype/report/due_date.py
+  noduletype/report/figures.py
   noduletype/report/files.py
+  noduletype/report/findings.py
+  noduletype/report/lung_map.py
+  noduletype/report/nodule_section.py
+  noduletype/report/reported_nodule.py
   noduletype/report/result_rows.py
+  noduletype/report/sections.py
   noduletype/report/summary.py
   noduletype/report/text.py
   noduletype/study/__init__.py

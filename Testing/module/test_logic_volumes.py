@@ -128,7 +128,7 @@ def test_a_report_gives_no_advice_where_a_reviewed_nodule_has_vanished_from_the_
     logic.current.confirm()
     slicer.util.updateVolumeFromArray(volume, balls().hu_kji[:, ::-1].copy())
     logic.update()
-    assert "No advice: 1 point could not be analysed.\nError in N1: The CT has changed" in logic.current.reportText()
+    assert "N1 could not be analysed: The CT has changed" in logic.current.reportText()
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_after_every_proposal_is_rejected_there_is_still_a_report(desktop, panel
         desktop.press("X")
     desktop.click(panel.review.exports.copyButton)
     assert desktop.clipboard == current.reportText() != unreviewed
-    assert "search" in desktop.clipboard and "no follow-up" not in desktop.clipboard.lower()
+    assert "No lung nodule." in desktop.clipboard and "No lung nodule." not in unreviewed
     desktop.press("U")
     assert current.selected.name == "P4"
 

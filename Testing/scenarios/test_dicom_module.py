@@ -25,7 +25,7 @@ def test_the_first_click_in_a_real_series_gives_the_bars_and_the_rotated_views(d
     assert abs(selected(panel).review.size.long_mm - 11.7) < 1
 
 
-def test_the_date_age_and_sex_come_from_dicom_and_stay_out_of_the_exports(desktop, tmp_path):
+def test_the_date_age_and_sex_come_from_dicom_and_the_identity_stays_out_of_the_exports(desktop, tmp_path):
     desktop.load_dicom(write_phantom_series(tmp_path / "series", PatientAge="067Y", PatientSex="F"))
     panel = open_panel(desktop)
     mark(desktop, SOLID)
@@ -38,8 +38,9 @@ def test_the_date_age_and_sex_come_from_dicom_and_stay_out_of_the_exports(deskto
     current.saveReport(tmp_path / "report.html")
     exported = current.reportText() + "".join(path.read_text(encoding="utf-8") for path in tmp_path.glob("*.*"))
     source = current.record.source
-    private = ("Phantom^Chest", "PHANTOM-1", "2024-03-15", source.study_uid, source.series_uid, source.instance_uids[0])
+    private = ("Phantom^Chest", "PHANTOM-1", source.study_uid, source.series_uid, source.instance_uids[0])
     assert [text for text in private if text in exported] == []
+    assert "CT of 2024-03-15" in current.reportText() and "2024" not in (tmp_path / "nodules.csv").read_text("utf-8")
 
 
 def test_a_nodule_with_slices_missing_gets_no_size_and_no_advice_from_one(desktop, tmp_path):

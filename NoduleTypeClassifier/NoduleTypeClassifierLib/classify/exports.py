@@ -10,6 +10,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from noduletype.errors import InputError
+from noduletype.report import file_stem
 
 from ..scene.open_scan import OpenScan
 from ..widgets import settings
@@ -53,21 +54,21 @@ class Exports(qt.QWidget):
         def write(path: Path) -> None:
             self._current().saveReport(path, self._guideline())
 
-        return self._save(_("Save report"), "nodule-report.html", _("Web page (*.html)"), write)
+        return self._save(_("Save report"), "nodule-report", ".html", _("Web page (*.html)"), write)
 
     def _saveCsv(self) -> str:
-        return self._save(_("Export CSV"), "nodules.csv", _("Table (*.csv)"), self._current().exportCsv)
+        return self._save(_("Export CSV"), "nodules", ".csv", _("Table (*.csv)"), self._current().exportCsv)
 
     def _saveCase(self) -> str:
-        return self._save(_("Save case"), "nodule-case.json", _("Case (*.json)"), self._current().saveCase)
+        return self._save(_("Save case"), "nodule-case", ".json", _("Case (*.json)"), self._current().saveCase)
 
-    def _save(self, title: str, name: str, pattern: str, write: Callable[[Path], None]) -> str:
-        # The name is fixed because a volume's name can hold the patient's.
+    def _save(self, title: str, kind: str, suffix: str, pattern: str, write: Callable[[Path], None]) -> str:
+        name = f"{kind}-{file_stem(self._current().record)}{suffix}"  # a volume's name can hold the patient's
         folder = Path(settings.recall(settings.FOLDER, str(Path.home())))
         chosen = qt.QFileDialog.getSaveFileName(self, title, str(folder / name), pattern)
         if not chosen:
             return ""
-        path, suffix = Path(chosen), Path(name).suffix
+        path = Path(chosen)
         if path.suffix.lower() not in _SUFFIXES[suffix]:
             # Qt's own dialog adds no suffix, so it has not asked about replacing the file that has one.
             path = path.with_name(path.name + suffix)

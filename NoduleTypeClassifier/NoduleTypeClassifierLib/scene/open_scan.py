@@ -13,7 +13,6 @@ import slicer
 
 from noduletype.analysis.location import location_in_lobe_map
 from noduletype.base.geometry import Point, as_point
-from noduletype.base.output import write_text
 from noduletype.case import Case, Decision, Nodule, ScanRecord, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
@@ -23,7 +22,7 @@ from noduletype.guidelines import INPUTS, Group
 from noduletype.imaging.gaps import crosses_outline, withhold_size_across_gaps
 from noduletype.imaging.scan import LobeMap, Scan
 from noduletype.nodule_type import NoduleType
-from noduletype.report import report_html, report_text
+from noduletype.report import save_report, scan_text
 from noduletype.report.case_rows import write_nodule_rows
 
 from . import points
@@ -288,20 +287,17 @@ class OpenScan:
     # Exports
 
     def reportText(self, guideline: str | None = None) -> str:
-        return report_text(self.record.reviews, self.record.facts, guideline, **self._searchState())
+        return scan_text(self.record, guideline)
 
     def saveReport(self, path: Path | str, guideline: str | None = None) -> None:
-        page = report_html(self.record.reviews, self.record.facts, guideline, self.scan, **self._searchState())
-        write_text(path, page, self.stored.sourceFiles())
+        """Save the report as text or as a page, by the name's ending."""
+        save_report(path, self.record, guideline, {self.record.id: self.scan}, self.stored.sourceFiles())
 
     def exportCsv(self, path: Path | str) -> None:
         write_nodule_rows(path, self.record, self.stored.sourceFiles())
 
     def saveCase(self, path: Path | str) -> None:
         Case([self.record]).save(path, inputs=self.stored.sourceFiles())
-
-    def _searchState(self) -> dict[str, Any]:
-        return {"searched": self.record.search is not None, "unreviewed": len(self.proposals.waiting)}
 
     def _change(self, revise: Callable[[Nodule], Nodule]) -> None:
         self._takeEdits()

@@ -45,8 +45,9 @@ def tag(name: str, /, *children: object, **attributes: object) -> Html:
     return Html(f"<{name}{attribute_text}>{join(*children)}</{name}>")
 
 
-def section(heading: str, *children: object) -> Html:
-    return tag("section", tag("h2", heading), *children)
+def section(heading: str, *children: object, css_class: str | None = None) -> Html:
+    """Make a section. One with the class "whole" is not split between two printed pages."""
+    return tag("section", tag("h2", heading), *children, class_=css_class)
 
 
 def bullets(items: Iterable[object]) -> Html:

@@ -268,7 +268,7 @@ class Review:
 
     def _facts(self, patient: Mapping[str, object]) -> Facts:
         """Join the patient's inputs, the comparison's and the nodule's own."""
-        if self.comparison is None or self._has_typed_comparison:
+        if self.comparison is None or self.has_typed_comparison:
             return Facts.of({**patient, **self.values}, confirmed=self.confirmed)
         compared, intervals = self.comparison.guideline_inputs(self.measurement)
         today = INPUTS["scan_date"].parse(patient.get("scan_date"))
@@ -281,18 +281,18 @@ class Review:
         return replace(facts, **{f"since_{scan}": interval for scan, interval in intervals.items()})
 
     @property
-    def _has_typed_comparison(self) -> bool:
+    def has_typed_comparison(self) -> bool:
         """Whether the reader has typed what the last CT showed. Typed and measured sizes are never mixed."""
         names = ("new", "resolved", "earlier_long_mm", "earlier_volume_mm3")
         return any(self.typed.get(name) for name in names)
 
     def _comparison_caveat(self, facts: Facts) -> str:
-        if self.comparison is None or self._has_typed_comparison:
+        if self.comparison is None or self.has_typed_comparison:
             return ""
         if self.match is Match.UNSURE:
             return (
                 f"Read as a first CT, because the match with {self.comparison.last.scan_name} is unsure. "
-                "Check it: a new or growing nodule may need more."
+                "A new or growing nodule may need more."
             )
         if self.change and self.change.change is Change.GROWN and not has_grown(facts):
             return "Its mass has grown, which the guideline does not measure."
@@ -310,7 +310,7 @@ class Review:
             return gone
         sizes = size_inputs(then, then.solid_mm if then.type is NoduleType.PART_SOLID else None)
         as_it_was = assess(Facts.of({**known, **sizes}, confirmed=False))
-        caveat = f"This is for its size on {last.scan_name}, and holds until you confirm that it has resolved."
+        caveat = f"This is for its size on {last.scan_name}, and holds until it is confirmed to have resolved."
         return replace(gone, advice=_with_caveat(as_it_was, caveat).advice)
 
     def _contradicts(self, axes: PlaneAxes) -> bool:

@@ -59,4 +59,4 @@ def write_outputs(
     if args.case:
         case.save(args.case, inputs=inputs)
     if args.report:
-        save_report(args.report, case, record, args.guideline, scans, inputs)
+        save_report(args.report, record, args.guideline, scans, inputs, draft=True)

@@ -46,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
         write_nodule_rows(args.out, record, inputs)
     else:
         scans = {record.id: _own_scan(record, args.scan, args.series)} if args.scan else {}
-        save_report(args.out, case, record, args.guideline, scans, inputs)
+        is_unread = not record.nodules and not record.typed_facts  # a search that marked nothing is no negative read
+        save_report(args.out, record, args.guideline, scans, inputs, draft=is_unread)
     if unreviewed := len(record.with_status(Decision.PROPOSED)):
         print(f"Marks of the search that no reader has reviewed are left out: {unreviewed:,}.", file=sys.stderr)
     print(f"Wrote {args.out}.")

@@ -50,6 +50,11 @@ class Advice:
         return max((months for follow_up in self.follow_ups for months in follow_up.deadlines_months), default=0)
 
     @property
+    def last_month(self) -> int:
+        """The month of the last planned CT, counted as its schedule counts."""
+        return max((follow_up.schedule[-1].to_month for follow_up in self.follow_ups if follow_up.schedule), default=0)
+
+    @property
     def demand(self) -> tuple[Urgency, list[float]]:
         """A key that sorts advice by its urgency, and then by how soon and how many its CTs are."""
         most_urgent = [follow_up for follow_up in self.follow_ups if follow_up.urgency == self.urgency]

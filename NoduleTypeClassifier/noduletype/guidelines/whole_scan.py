@@ -56,8 +56,7 @@ def scan_advice(
 
 def continuation(name: str, advice: Advice) -> str:
     """Return the sentence on how long a nodule's follow-up lasts."""
-    last_month = max(follow_up.schedule[-1].to_month for follow_up in advice.follow_ups if follow_up.schedule)
-    return f"The follow-up of {name} continues to year {last_month / 12:g}."
+    return f"The follow-up of {name} continues to year {advice.last_month / 12:g}."
 
 
 def _with_doubts_of_all(

@@ -79,8 +79,12 @@ def key_image(
     field_mm: float = 60.0,
     pixels: int = 320,
     window: Window = LUNG_WINDOW,
+    ticks: bool = False,
 ) -> Image.Image:
-    """Draw the axial slice around a nodule, with a scale bar. With `axes`, draw them in their own slice."""
+    """Draw the axial slice around a nodule, with a scale bar. With `axes`, draw them in their own slice.
+
+    `ticks` on the four edges point at the centre, and cover nothing there.
+    """
     pixel_mm = field_mm / pixels
     right, down = plane_axes(np.eye(3)[None])[0, PLANE_NAMES.index(axes.plane) if axes else 0]
     normal = np.cross(right, down)
@@ -94,6 +98,10 @@ def key_image(
     for axis_lps in (axes.long_axis_lps, axes.short_axis_lps) if axes else ():
         ends = (np.array(axis_lps) - corner_lps) @ np.column_stack([right, down]) / pixel_mm
         draw.line(np.rint(ends).ravel().tolist(), _MARK_COLOR, 1 + pixels // 400)
+    middle, length = pixels // 2, pixels // 10
+    for start in (0, pixels - length) if ticks else ():
+        draw.line((start, middle, start + length, middle), _MARK_COLOR, 2)
+        draw.line((middle, start, middle, start + length), _MARK_COLOR, 2)
     bar = (8, pixels - 8, 8 + round(_SCALE_BAR_MM / pixel_mm), pixels - 8)
     draw.line(bar, "black", 4)
     draw.line(bar, "white", 2)

@@ -100,9 +100,11 @@ class Scan:
         return ImageNumbers(source.series_number, *(slices[k] if slices.count(slices[k]) == 1 else ()))
 
     def series_and_image_number(self, point_lps: Point) -> tuple[int | None, int | None]:
-        """Return the first two of `image_numbers`, without an image number that needs a frame number as well."""
+        """Return `image_numbers` as two. In a series of one multi-frame file, viewers call the frames images."""
         series, image, frame = self.image_numbers(point_lps)
-        return series, None if frame else image
+        if frame is None:
+            return series, image
+        return series, frame if self.source and len(set(self.source.instance_uids)) == 1 else None
 
     def cube(self, center_lps: np.ndarray | Point, half_mm: int) -> Cube:
         """The neighbourhood of a point, linearly resampled to 1 mm as the training data was.

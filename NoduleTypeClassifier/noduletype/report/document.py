@@ -1,33 +1,45 @@
-"""One scan's report as a single HTML file, with the key images in it and nothing that names the patient."""
+"""One scan's report as a single HTML file, with the pictures in it and nothing that names the patient."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..base.page import Html, bullets, figure, join, page, pairs, section, table, tag
-from ..case.review import Review
-from ..finding import AXIAL, Finding, score_text
-from ..guidelines import GUIDELINES, Advice, brock
-from .summary import ReportedNodule, ScanSummary
+from ..base.page import Html, bullets, join, page, pairs, section, table, tag
+from ..case import Review, ScanRecord
+from ..guidelines import GUIDELINES, INPUTS, Advice, brock
+from . import nodule_section
+from .reported_nodule import ReportedNodule
+from .sections import closing_line, comparison, grounds, technique, verdict, warning
+from .summary import ScanSummary
 
 if TYPE_CHECKING:
     from ..imaging.scan import Scan
 
-_PIXELS = 240
+_IN_TECHNIQUE = ("scan_date", "slice_mm")
 _CSS = """
-.advice { font-size: 1.15rem; font-weight: 600; }
-.lead { font-size: 1.05rem; font-weight: 600; }
-.gallery { grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); }
-.gallery figure { max-width: 15rem; }
-td:first-child { min-width: 7rem; }
-section { break-inside: avoid; }
-section > dl { row-gap: 0.5rem; }
-@media screen and (max-width: 40rem) { section > dl { grid-template-columns: 1fr; } }
-.bars { grid-template-columns: max-content 1fr; gap: 0.35rem 0.6rem; margin: 0 0 0.5rem; font-size: 0.87em; }
-.bars dd { white-space: nowrap; }
-.bars span { display: inline-block; height: 0.7em; margin-right: 0.4em; background: var(--accent); }
+.advice { font-size: 1.15em; font-weight: 600; }
+.overview table { width: 100%; }
+.overview td:first-child { font-weight: 600; }
+@media print {
+  h1 { font-size: 16pt; }
+  h2 { margin: 0.9rem 0 0.4rem; font-size: 11pt; }
+  .overview { font-size: 8.5pt; line-height: 1.3; }
+  .overview th, .overview td { padding: 0.15rem 0.4rem; }
+}
 """
+
+
+def scan_html(
+    record: ScanRecord, guideline: str | None = None, scans: Mapping[str, Scan] | None = None, *, draft: bool = False
+) -> str:
+    """Write the report of `scan_text` as a page, with every guideline's advice.
+
+    `scans` has the voxels by record ID. The scan's own give the map and the pictures, and earlier ones the pairs.
+    """
+    scans = scans or {}
+    return _page(ScanSummary.of_scan(record, guideline, draft=draft), scans.get(record.id), scans)
 
 
 def report_html(
@@ -40,98 +52,101 @@ def report_html(
     unreviewed: int = 0,
 ) -> str:
     """Write the report of `report_text` as a page, with every guideline's advice and, given the scan, pictures."""
-    summary = ScanSummary.of(reviews, patient, preferred, searched, unreviewed)
-    sources = [f"{guideline.title}: {guideline.source}." for guideline in GUIDELINES.values()]
+    return _page(ScanSummary.of(reviews, patient, preferred, searched=searched, unreviewed=unreviewed), scan, {})
+
+
+def _page(summary: ScanSummary, scan: Scan | None, earlier_scans: Mapping[str, Scan]) -> str:
+    scan_date = summary.patient.get("scan_date")
+    lung_map, css = None, _CSS + nodule_section.CSS
+    if scan is None:
+        sections = [nodule_section.nodule_section(entry, [], []) for entry in summary.entries]
+    else:
+        from . import figures
+        from .lung_map import CSS as MAP_CSS
+
+        lung_map, css = figures.map_figure(summary, scan), css + MAP_CSS
+        today = f"Now, {scan_date}" if scan_date else "Now"
+        sections = [
+            nodule_section.nodule_section(
+                entry, figures.key_figures(entry, scan), figures.then_and_now(entry, scan, earlier_scans, today)
+            )
+            for entry in summary.entries
+        ]
     return page(
-        "Lung nodule report",
-        _recommendation(summary),
-        _overview(summary, preferred) if len(summary.entries) > 1 else None,
-        section("Patient and scan", pairs(summary.patient) if summary.patient else tag("p", "Nothing was entered.")),
-        (_nodule(entry, scan) for entry in summary.entries),
-        section("Sources", tag("div", bullets([*sources, f"{brock.TITLE}: {brock.SOURCE}."]), class_="small muted")),
-        css=_CSS,
+        f"Lung nodule report, CT of {scan_date}" if scan_date else "Lung nodule report",
+        _impression(summary),
+        pairs([("Technique", technique(summary)), ("Comparison", comparison(summary)), *_patient(summary)]),
+        section("Findings", lung_map, _overview(summary), tag("p", closing_line(summary), class_="small muted")),
+        _basis(summary),
+        sections,
+        _sources() if summary.entries else None,
+        css=css,
     )
 
 
-def _recommendation(summary: ScanSummary) -> Html:
-    line, *rest = summary.impression
-    advice = summary.decisive.advice if summary.decisive and summary.decisive.advice.line == line else None
-    heading = tag("p", advice.heading, class_="muted") if advice else None
-    headline = tag("p", advice.summary if advice else line, class_="advice")
-    warning = tag("p", summary.warning, class_="warning") if summary.warning else None
-    return tag("div", heading, headline, warning, tag("div", bullets(rest), class_="small"), class_="card")
-
-
-def _overview(summary: ScanSummary, preferred: str | None) -> Html:
-    rows = []
-    for entry in summary.entries:
-        advice = entry.assessment.lead(preferred)
-        kind = str(entry.review.type or "unknown")
-        if advice.provisional:
-            kind += " (unconfirmed)"
-        text = f"As if {advice.assumed_type}: {advice.summary}" if advice.assumed_type else advice.summary
-        rows.append([entry.name, kind, entry.size, text])
-    return table(["Nodule", "Type", "Size", advice.guideline], rows)
-
-
-def _nodule(entry: ReportedNodule, scan: Scan | None) -> Html:
-    review, risk, score = entry.review, entry.assessment.brock, entry.review.score
-    measures = [
-        (brock.TITLE, join(risk.text, _small(risk.details))),
-        (score.name, score.reason if score.value is None else score_text(score.value)),
-    ]
-    if review.finding:
-        measures.append(("Position (LPS)", "{:.1f}, {:.1f}, {:.1f} mm".format(*review.finding.center_lps)))
-    return section(
-        entry.name,
-        tag("p", entry.description, class_="lead"),
-        tag("p", entry.comparison) if entry.comparison else None,
-        tag("p", f"{entry.type_source} {entry.location_source}".strip(), class_="muted"),
-        (tag("p", caution, class_="warning") for caution in entry.cautions),
-        _evidence(review, review.finding, scan) if review.finding else None,
-        pairs([*((advice.guideline, _advice(advice)) for advice in entry.assessment.advice.values()), *measures]),
+def _impression(summary: ScanSummary) -> Html:
+    advice = replace(summary.advice, assumes="") if summary.advice and summary.entries else None  # `grounds` has it
+    return tag(
+        "div",
+        tag("p", f"Impression: {advice.heading}" if advice else "Impression", class_="muted"),
+        tag("p", advice.summary if advice else verdict(summary), class_="advice"),
+        tag("p", warning(summary), class_="warning") if warning(summary) else None,
+        (tag("p", line) for line in grounds(summary)),
+        class_="card",
     )
 
 
-def _advice(advice: Advice) -> Html:
-    if not advice.applies:
-        return tag("span", advice.text, class_="muted")
-    reservations = tag("span", advice.reservations, class_="muted")
-    return join(tag("b", advice.summary.removesuffix(".")), reservations, ".", _small(advice.details))
+def _patient(summary: ScanSummary) -> Iterator[tuple[str, str]]:
+    known = [(INPUTS[name], value) for name, value in summary.patient.items() if name not in _IN_TECHNIQUE]
+    if facts := [f"{item.label}: {item.show(value)} {item.unit}".strip() for item, value in known]:
+        yield "Patient", f"{'. '.join(facts)}."
 
 
-def _small(sentences: Sequence[str]) -> Html:
-    return tag("div", " ".join(sentences), class_="small muted")
+def _overview(summary: ScanSummary) -> Html:
+    errors = (tag("p", error, class_="warning") for error in summary.errors)
+    if not summary.entries:
+        return join(tag("p", summary.without_nodules), errors)
+    columns = {
+        "Nodule": [entry.name for entry in summary.entries],
+        "Lobe": [entry.lobe for entry in summary.entries],
+        "Image": [entry.image for entry in summary.entries],
+        "Type": [entry.kind for entry in summary.entries],
+        "Mean diameter": [f"{entry.mean_mm} mm" if entry.mean_mm else "" for entry in summary.entries],
+        "Change": [_change(entry) for entry in summary.entries],
+        summary.entries[0].advice.guideline: [_next_step(entry.advice) for entry in summary.entries],
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return join(tag("div", table(list(columns), zip(*columns.values())), class_="overview"), errors)
 
 
-def _evidence(review: Review, finding: Finding, scan: Scan | None) -> Html:
-    bars = (
-        [tag("dt", kind), tag("dd", tag("span", style=f"width: {p * 50:.1f}%"), f"{p:.0%}")]
-        for kind in finding.ranking
-        for p in [finding.probabilities[kind]]
-    )
-    caption = tag("figcaption", f"The model's probabilities (weights {finding.weights_id}).")
-    probabilities = tag("figure", tag("dl", bars, class_="bars"), caption)
-    return tag("div", _pictures(review, finding, scan) if scan else None, probabilities, class_="gallery")
+def _change(entry: ReportedNodule) -> str:
+    return entry.change.text.removesuffix(".") if entry.change else ""
 
 
-def _pictures(review: Review, finding: Finding, scan: Scan) -> list[Html]:
-    from ..imaging import pictures  # Pillow and VTK, which the text report and the guidelines do without
-    from ..imaging.views import views_of
+def _next_step(advice: Advice) -> str:
+    """Shorten a nodule's advice to its category, or else to its first step."""
+    text = advice.category or advice.text
+    if advice.given and not advice.category:
+        steps = (replace(each, schedule=each.schedule[:1], proviso="") for each in advice.follow_ups)
+        text = " ".join(step.sentence for step in steps).removesuffix(".")
+    return f"{text}, as if {advice.assumed_type}" if advice.assumed_type else text
 
-    axes = review.size.guideline_axes if review.size and not review.has_own_axes else None
-    plane = axes.plane if axes else AXIAL
-    field_mm = max(60.0, 1.5 * review.values.get("long_mm", 0))
-    lung = pictures.key_image(scan, finding.center_lps, axes, field_mm=field_mm, pixels=_PIXELS)
-    soft = pictures.key_image(
-        scan, finding.center_lps, field_mm=field_mm, pixels=_PIXELS, window=pictures.MEDIASTINAL_WINDOW
-    )
-    views = pictures.mosaic(views_of(scan, finding)[0], finding.view_spec.scales_mm, pixels=_PIXELS // 3)
-    return [
-        figure(
-            pictures.data_uri(lung),
-            f"{plane.capitalize()}, lung window" + (", with the measured axes." if axes else "."),
-        ),
-        figure(pictures.data_uri(soft), "Axial, mediastinal window."),
-        figure(pictures.data_uri(views), "The views that the model saw."),
-    ]
+
+def _basis(summary: ScanSummary) -> Html:
+    """Say why this is the advice, what would change it, and how far the software has looked."""
+    sentences = [summary.refusal] if summary.refusal else []
+    if summary.advice and summary.deciding:
+        sentences += summary.deciding[0].assessment.details(summary.advice)
+    if summary.left_out:
+        sentences.append(f"Left out, as the model saw no nodule there: {', '.join(summary.left_out)}.")
+    if summary.searched:
+        sentences.append("The software searched the scan. It can miss nodules, so the scan must still be read.")
+    else:
+        sentences.append("The software has not searched the scan for nodules.")
+    return section("Basis of the advice", tag("div", bullets(sentences), class_="small"), css_class="whole")
+
+
+def _sources() -> Html:
+    sources = [f"{guideline.title}: {guideline.source}." for guideline in GUIDELINES.values()]
+    listed = tag("div", bullets([*sources, f"{brock.TITLE}: {brock.SOURCE}."]), class_="small muted")
+    return section("Sources", listed, css_class="whole")

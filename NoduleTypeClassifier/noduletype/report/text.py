@@ -1,13 +1,18 @@
-"""The findings and recommendation as plain text, to paste into a radiology report."""
+"""The report as plain text, to paste and sign. Patients read it too, so it has no scores or probabilities."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..case.review import Review
-from ..finding import score_text
-from ..guidelines import Risk, brock, labels
-from .summary import ReportedNodule, ScanSummary
+from ..case import Review, ScanRecord
+from .findings import finding_lines
+from .sections import closing_line, comparison, impression, technique
+from .summary import ScanSummary
+
+
+def scan_text(record: ScanRecord, guideline: str | None = None, *, draft: bool = False) -> str:
+    """Write the report on a scan, given the key of the preferred guideline. `ScanSummary.of_scan` explains `draft`."""
+    return _text(ScanSummary.of_scan(record, guideline, draft=draft))
 
 
 def report_text(
@@ -22,35 +27,15 @@ def report_text(
 
     `searched` says whether the software searched the scan, and `unreviewed` how many of its proposals still wait.
     """
-    summary = ScanSummary.of(reviews, patient, preferred, searched, unreviewed)
-    line, *rest = summary.impression
-    line = f"{line} {summary.warning}".strip()  # one line, so that neither is copied without the other
-    findings = ["FINDINGS", *(_paragraph(entry, preferred) for entry in summary.entries), ""] if summary.entries else []
-    footer = "Prepared with NoduleTypeClassifier, research software that is not a medical device."
-    return "\n".join([*findings, "RECOMMENDATION", line, *rest, "", footer, ""])
+    return _text(ScanSummary.of(reviews, patient, preferred, searched=searched, unreviewed=unreviewed))
 
 
-def _paragraph(entry: ReportedNodule, preferred: str | None) -> str:
-    advice, risk, score = entry.assessment.lead(preferred), entry.assessment.brock, entry.review.score
-    sentences = [entry.description, entry.comparison, entry.type_source, entry.location_source]
-    if advice.category:
-        assumption = f" (as if {advice.assumed_type})" if advice.assumed_type else ""
-        sentences.append(f"{advice.guideline} category {advice.category}{assumption}.")
-    if risk.high is not None:
-        sentences.append(_brock_sentence(risk))
-    if score.value is not None:
-        sentences.append(f"{score.name}: {score_text(score.value)}.")
-    sentences.extend(entry.cautions)
-    return f"{entry.name}: {' '.join(sentence for sentence in sentences if sentence)}"
-
-
-def _brock_sentence(risk: Risk) -> str:
-    limits = []
-    if risk.assumed_type:
-        limits.append(f"as if {risk.assumed_type}")
-    if risk.notes:
-        limits.append("outside the model's range")
-    if risk.missing:
-        limits.append(f"not known: {labels(risk.missing)}")
-    basis = f" ({'; '.join(limits)})" if limits else ""
-    return f"{brock.TITLE}: {risk.text}{basis}."
+def _text(summary: ScanSummary) -> str:
+    findings = [*finding_lines(summary), *summary.errors] or [summary.without_nodules]
+    paragraphs = (
+        ["IMPRESSION", *impression(summary)],
+        [f"TECHNIQUE: {technique(summary)}", f"COMPARISON: {comparison(summary)}"],
+        ["FINDINGS", *findings],
+        [closing_line(summary)],
+    )
+    return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"

@@ -78,6 +78,8 @@ def test_the_image_is_the_nearest_slice():
     assert replace(scan, hu_kji=scan.hu_kji[1:]).series_and_image_number((0, 0, 0)) == (None, None)
     multi_frame = replace(scan, source=replace(source, instance_numbers=(1,) * 4))
     assert multi_frame.series_and_image_number((0, 0, 0)) == (3, None)
+    one_file = replace(multi_frame.source, instance_uids=("1.2",) * 4, frame_numbers=(4, 3, 2, 1))
+    assert replace(scan, source=one_file).series_and_image_number((0, 0, -2)) == (3, 3)
 
 
 def test_a_crop_is_searched_and_its_finding_has_an_image_but_no_location(analyzer):

@@ -226,7 +226,18 @@ def test_the_marks_in_a_case_wait_for_a_reader(run):
     assert "No nodule has been accepted. Not final: 2 possible nodules" in Path("report.txt").read_text("utf-8")
     run("find none.nrrd --case case.json")
     run("report case.json --out report.txt")
-    assert "The software searched the scan. It can miss" in Path("report.txt").read_text("utf-8")
+    assert "The search found no lung nodule. Not final" in Path("report.txt").read_text("utf-8")
+
+
+def test_classify_and_find_write_a_report(run, model):
+    run("find two.nrrd --report marks.TXT --guideline lung_rads")
+    text = Path("marks.TXT").read_text("utf-8")
+    assert "Category 4A" in text and "Not final: not reviewed." in text and "(series 3, image 18)" in text
+    run("classify one.nrrd --lps 1 2 3 --report point.html")
+    assert "data:image/png" in Path("point.html").read_text("utf-8")
+    assert "in .txt or .html" in run("find two.nrrd --report marks.pdf", status=2)
+    assert "Add --report" in run("find two.nrrd --guideline bts", status=2)
+    assert model.searches == [2], "both are refused before the search"
 
 
 @pytest.mark.parametrize(

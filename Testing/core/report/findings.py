@@ -1,7 +1,12 @@
 """Findings made by hand, so that the reports are tested apart from any weights."""
 
+import numpy as np
+
 from noduletype.base.geometry import ViewSpec
+from noduletype.case import Nodule, Place, ScanRecord
+from noduletype.case.scan_record import Search
 from noduletype.finding import Finding, Size, Suspicion
+from noduletype.guidelines import parse_values
 from noduletype.nodule_type import TYPES, NoduleType
 
 SCORE_NAME = "Radiologist suspicion score"
@@ -26,3 +31,11 @@ def finding(kind="solid", second="spiculated", lead=0.99, center=(0.0, 0.0, 0.0)
         weights_id="test",
         **{**defaults, **changes},
     )
+
+
+def record_of(reviews, patient, searched=False):
+    place = Place((0.0, 0.0, 0.0), np.eye(4), ())
+    record = ScanRecord(header_facts=parse_values(patient), search=Search("test", place) if searched else None)
+    for review in reviews:
+        record.put(Nodule(place, review))
+    return record

@@ -35,44 +35,35 @@ def test_a_found_lobe_feeds_brock_until_one_is_typed():
     assert "lobe" not in review(NOT_UPPER).values
 
 
-@both_reports
 @pytest.mark.parametrize(
     ("location", "words", "source"),
     [
         (UPPER, "right upper lobe", "Lobe"),
-        (NOT_UPPER, "right middle or lower lobe", "Lobe"),
-        (Location(Side.LEFT, candidates=(Lobe.LINGULA, Lobe.LEFT_LOWER)), "lingula or left lower lobe", "Lobe"),
+        (NOT_UPPER, "right middle/lower lobe", "Lobe"),
+        (Location(Side.LEFT, candidates=(Lobe.LINGULA, Lobe.LEFT_LOWER)), "lingula/left lower lobe", "Lobe"),
         (Location(Side.LEFT), "left lung", "Side"),
     ],
 )
-def test_a_found_place_is_marked_as_the_models(report, location, words, source):
-    text = report([review(location, series_number=3, image_number=0)], PATIENT)
-    assert f"nodule in the {words} (series 3, image 0), 9.0" in text
-    assert f"{source} suggested by the model; not confirmed." in text
+def test_a_found_place_is_marked_as_unconfirmed(location, words, source):
+    reviews = [review(location, series_number=3, image_number=0)]
+    text, html = report_text(reviews, PATIENT), report_html(reviews, PATIENT)
+    assert all(f"nodule, {words} (series 3, image 0), 9.0" in each for each in (text, html))
+    assert "Unconfirmed: lobe." in text and f"{source} suggested by the model; not confirmed." in html
 
 
-@both_reports
-def test_a_typed_lobe_is_the_readers_and_is_queried_on_the_wrong_side(report):
-    same_side = report([review(UPPER, Lobe.RIGHT_LOWER)], PATIENT)
-    assert "in the right lower lobe" in same_side and "suggested" not in same_side and "Check" not in same_side
+def test_a_typed_lobe_is_the_readers_and_is_queried_on_the_wrong_side():
+    same_side = report_html([review(UPPER, Lobe.RIGHT_LOWER)], PATIENT)
+    assert "right lower lobe" in same_side and "suggested" not in same_side and "Check" not in same_side
     query = "Check the side: the lingula was entered, but the point is in the right lung."
-    assert query in report([review(UPPER, Lobe.LINGULA)], PATIENT)
+    assert query in report_html([review(UPPER, Lobe.LINGULA)], PATIENT)
 
 
-@both_reports
 @pytest.mark.parametrize("reviews", [[], [review(UPPER)]])
-def test_a_report_says_whether_the_scan_was_searched(report, reviews):
-    assert "The software has not searched the scan" in report(reviews, PATIENT)
-    searched = report(reviews, PATIENT, searched=True)
+def test_the_page_says_whether_the_scan_was_searched(reviews):
+    assert "The software has not searched the scan" in report_html(reviews, PATIENT)
+    searched = report_html(reviews, PATIENT, searched=True)
     assert "It can miss nodules" in searched and "not searched" not in searched and "Not final" not in searched
-    assert "2 possible nodules that the software found have not been" in report(reviews, PATIENT, unreviewed=2)
-
-
-def test_unreviewed_marks_are_on_the_line_of_the_advice():
-    calcified = Review(finding("calcified"), NoduleType.CALCIFIED)
-    lines = report_text([calcified], PATIENT, searched=True, unreviewed=1).splitlines()
-    advice = lines[lines.index("RECOMMENDATION") + 1]
-    assert "Category 1" in advice and "Not final: 1 possible nodule that" in advice
+    assert "2 possible nodules await review" in report_html(reviews, PATIENT, unreviewed=2)
 
 
 def test_a_row_has_the_place_and_says_why_a_point_is_outside():
@@ -81,20 +72,20 @@ def test_a_row_has_the_place_and_says_why_a_point_is_outside():
     outside = finding(is_nodule=False, outside_lungs="The point is outside the body.")
     assert result_row("a", outside)["message"] == "No nodule was found here. The point is outside the body."
     assert "outside the body" in result_row("a", outside, insist=True)["message"]
-    assert "outside the body" in report_text([Review(outside, insisted=True)], PATIENT)
+    assert "outside the body" in report_html([Review(outside, insisted=True)], PATIENT)
 
 
 @both_reports
 def test_a_point_that_could_not_be_analysed_is_an_error_and_no_nodule(report):
     outside = Review(name="2", problem="The point is outside the scan.")
     text = report([review(), outside], PATIENT)
-    assert "Error in Nodule 2: The point is outside the scan." in text and "Not final" in text
+    assert "Nodule 2 could not be analysed: The point is outside the scan." in text and "Not final" in text
     assert "not measured" not in text and "2 nodules" not in text
-    assert "No advice: 1 point could not be analysed." in report([outside], PATIENT)
+    assert "Not final: 1 point could not be analysed." in report([outside], PATIENT)
     by_hand = Review(chosen_type=NoduleType.SOLID, typed={"long_mm": 7}, problem="The analysis failed.")
     assert "Category 3" in report([by_hand], PATIENT)
 
 
 @both_reports
 def test_a_child_gets_no_advice(report):
-    assert "No advice: The Brock model and the guidelines are for adults" in report([review()], {"age": 16})
+    assert "No advice: the guidelines are for adults" in report([review()], {"age": 16})
