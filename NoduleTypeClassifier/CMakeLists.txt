@@ -142,6 +142,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/report.py
   noduletype/cli/risk.py
   noduletype/cli/study.py
+  noduletype/cli/study_create.py
   noduletype/errors.py
   noduletype/finding.py
   noduletype/guidelines/__init__.py
@@ -241,17 +242,23 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/study/__init__.py
   noduletype/study/agreement.py
   noduletype/study/analysis.py
+  noduletype/study/answer_sheet.py
   noduletype/study/answers.py
+  noduletype/study/case_list.py
   noduletype/study/checksums.py
   noduletype/study/collect.py
+  noduletype/study/contact_sheet.py
   noduletype/study/create.py
   noduletype/study/cropping.py
   noduletype/study/definition.py
+  noduletype/study/design.py
   noduletype/study/export.py
   noduletype/study/exports.py
   noduletype/study/label_list.py
+  noduletype/study/list_checks.py
   noduletype/study/manifest.py
   noduletype/study/names.py
+  noduletype/study/own_questions.py
   noduletype/study/pack.py
   noduletype/study/page.py
   noduletype/study/plan.py
@@ -262,6 +269,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/study/rows.py
   noduletype/study/sampling.py
   noduletype/study/seal.py
+  noduletype/study/summary.py
   noduletype/study/terms.py
   )
 

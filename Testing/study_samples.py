@@ -40,6 +40,12 @@ def write_rows(path, rows):
     return path
 
 
+def edit_list(path, change):
+    rows = read_rows(path)
+    change(rows)
+    return write_rows(path, [dict.fromkeys(key for row in rows for key in row), *(row.values() for row in rows)])
+
+
 def read_rows(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
@@ -57,7 +63,7 @@ class ScriptedModel:
         return Finding(
             click_lps=point_lps,
             center_lps=point_lps,
-            is_nodule=point_lps != POINTS[2],
+            is_nodule=point_lps in POINTS[:2],
             probabilities=probabilities,
             rotation_probabilities=(),
             view_spec=None,

@@ -276,7 +276,7 @@ def test_memory_stays_flat_over_200_cases(desktop, tmp_path, clock, monkeypatch)
     rows = [("image", "x", "y", "z"), *((f"{number // 10}.nrrd", number % 10, 0, -100) for number in range(200))]
     for number in range(20):
         os.link(tmp_path / f"{PATIENT_NAME}-solid.nrrd", tmp_path / f"{number}.nrrd")
-    study = create_study(write_rows(tmp_path / "long.csv", rows), tmp_path / "study", Design())
+    study = create_study(write_rows(tmp_path / "long.csv", rows), tmp_path / "study", Design(as_listed=True))
     scans, read_stored_scan = weakref.WeakSet(), viewer.read_stored_scan
     monkeypatch.setattr(viewer, "read_stored_scan", lambda path: scans.add(scan := read_stored_scan(path)) or scan)
     view = start(desktop, export_pack(study, tmp_path / "pack"))

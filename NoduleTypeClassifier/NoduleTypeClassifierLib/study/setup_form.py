@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.study.create import MAX_CASES, Design, create_study, model_name
+from noduletype.study.case_list import MAX_CASES
+from noduletype.study.create import create_study, model_name
+from noduletype.study.design import Design
 from noduletype.study.definition import Study
 from noduletype.study.export import export_pack
 from noduletype.study.pack import Pack

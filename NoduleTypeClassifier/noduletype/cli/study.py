@@ -1,4 +1,4 @@
-"""`nodule-type study`: creates an observer study, exports its readers' pack, and reports on their answers."""
+"""`nodule-type study`: its steps. Those that export and check a pack, and that manage the readers, are here."""
 
 from __future__ import annotations
 
@@ -8,20 +8,35 @@ from typing import Any
 
 from ..base.progress import Progress
 from ..base.values import counted
-from ..study.terms import Mode
-
-_BUNDLED = "bundled"
+from ..errors import InputError
+from . import study_create
 
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser("study", help="set up an observer study, or report on one")
     steps = parser.add_subparsers(title="steps", metavar="STEP", required=True)
-    _add_create(steps.add_parser("create", help="check a list of scans and points, and freeze it as a study"))
+    study_create.add_parser(steps)
 
     export = steps.add_parser("export", help="make the pack that readers open in Slicer")
     export.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
     export.add_argument("--out", type=Path, required=True, metavar="PACK", help="a new folder")
+    extent = export.add_mutually_exclusive_group()
+    extent.add_argument("--crop", type=float, metavar="MM", help="keep only a cube this wide round each nodule")
+    extent.add_argument("--whole", action="store_true", help="keep whole scans, face included; default: the chest")
     export.set_defaults(run=_export)
+
+    check = steps.add_parser("check", help="check that a copy of a pack is complete and unchanged")
+    check.add_argument("pack", type=Path, metavar="PACK", help="the pack's folder")
+    check.set_defaults(run=_check)
+
+    readers = steps.add_parser("readers", help="list the readers, or leave one out of the analysis")
+    readers.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
+    readers.add_argument("answers", type=Path, nargs="*", metavar="ANSWERS", help="as for report")
+    change = readers.add_mutually_exclusive_group()
+    change.add_argument("--leave-out", metavar="NAME", help="keep this reader out of every later report")
+    change.add_argument("--take-back", metavar="NAME", help="undo --leave-out")
+    readers.add_argument("--reason", default="", metavar="TEXT", help="for --leave-out; the report states it")
+    readers.set_defaults(run=_readers)
 
     report = steps.add_parser("report", help="join the readers' answers, and write the page and the tables")
     report.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
@@ -32,54 +47,45 @@ def add_parser(commands: Any) -> None:
     report.set_defaults(run=_report)
 
 
-def _add_create(create: argparse.ArgumentParser) -> None:
-    add = create.add_argument
-    add("list", type=Path, metavar="LIST", help="CSV or xlsx with image,x,y,z (LPS mm), and perhaps id, patient, type")
-    add("--out", type=Path, required=True, metavar="STUDY", help="a new folder, for you and not for the readers")
-    add(
-        "--mode",
-        type=str.lower,
-        choices=[mode.value for mode in Mode],
-        default=Mode.BLINDED.value,
-        help="default: %(default)s",
-    )
-    add("--balanced", action="store_true", help="all cases of the rarest reference type, and as many of each other")
-    add("--per-type", type=int, metavar="N", help="a balanced sample with N of each type")
-    add("--seed", type=int, default=0, help="for the sample, the orders and the intervals; default: 0")
-    add("--reference", action="append", metavar="COLUMN", help="a column of labels, repeatable; default: type")
-    add("--scans", type=Path, metavar="FOLDER", help="where the list's scans are, if not beside it")
-    models = create.add_mutually_exclusive_group()
-    models.add_argument(
-        "--weights", action="append", metavar="FILE", help=f"a model's weights, repeatable; default: {_BUNDLED}"
-    )
-    models.add_argument("--no-model", action="store_true", help="readers and reference labels only; needs no torch")
-    create.set_defaults(run=_create)
+def _export(args: argparse.Namespace) -> int:
+    from ..study.definition import Study
+    from ..study.export import PackCrop, export_pack, pack_summary
 
-
-def _create(args: argparse.Namespace) -> int:
-    from ..study.create import Design, create_study, model_name
-
-    models = []
-    for name in [] if args.no_model else args.weights or [_BUNDLED]:
-        from ..analysis.analyzer import Analyzer
-
-        weights = None if name == _BUNDLED else Path(name)
-        models.append((model_name(weights), Analyzer(weights)))
-    design = Design(Mode(args.mode), args.seed, args.balanced, args.per_type, args.reference or (), args.scans)
-    study = create_study(args.list, args.out, design, models, Progress("scans"))
-    print(f"Created {args.out}: {counted(len(study.cases), 'case')}, {study.mode}.")
-    print(f"Reference labels: {', '.join(study.references) or 'none'}. Models: {', '.join(study.models) or 'none'}.")
-    print("Keep this folder from the readers. They get the pack that `nodule-type study export` makes from it.")
+    study, crop = Study.load(args.study), PackCrop(args.crop, args.whole)
+    pack = export_pack(study, args.out, Progress("scans"), crop)
+    cases = counted(len(study.cases), "case")
+    print(f"Exported {args.out}: {cases}, {pack.mode}. Readers open it in the module's study tab.")
+    print(*pack_summary(study, pack, crop), sep="\n")
     return 0
 
 
-def _export(args: argparse.Namespace) -> int:
-    from ..study.definition import Study
-    from ..study.export import export_pack
+def _check(args: argparse.Namespace) -> int:
+    from ..study.pack import Pack
 
-    pack = export_pack(Study.load(args.study), args.out, Progress("scans"))
-    cases = counted(len(pack.cases), "case")
-    print(f"Exported {args.out}: {cases}, {pack.mode}. Readers open it in the module's study tab.")
+    pack = Pack.load(args.pack)
+    if problems := list(pack.problems()):
+        raise InputError("\n".join(problems))
+    if pack.checksums is None:
+        print(f"{args.pack} is complete. It is from an earlier release, and has no checksums.")
+    else:
+        print(f"{args.pack} is complete and unchanged.")
+    return 0
+
+
+def _readers(args: argparse.Namespace) -> int:
+    from ..study.collect import collect_readers, leave_out, take_back
+    from ..study.definition import Study
+
+    study = Study.load(args.study)
+    readers = collect_readers(study, args.answers)
+    if args.leave_out is not None:
+        leave_out(study, readers.named(args.leave_out), args.reason)
+    elif args.take_back is not None:
+        take_back(study, readers.named(args.take_back))
+    readers = collect_readers(study, args.answers)
+    for reader in readers.all:
+        print(f"{reader.name}: {reader.progress(study)}.")
+    print(f"{counted(len(readers.included), 'reader')} in the analysis.", *readers.cautions(), sep="\n")
     return 0
 
 

@@ -36,6 +36,13 @@ class Reader:
             each.case: each for each in self.answers if (each.model_seen, self.repeat(each)) == (model_seen, repeat)
         }
 
+    def progress(self, study: Study) -> str:
+        """Say how far the reading is, as in "12 of 40 answered, begun on 2027-01-06"."""
+        needs_model = study.mode is Mode.SEQUENTIAL
+        done = {(each.session, each.case) for each in self.answers if each.model_seen or not needs_model}
+        begun = f", begun on {self.header.started_at[:10]}" if self.header.started_at else ""
+        return f"{len(done):,} of {len(study.cases) * study.protocol.sessions:,} answered{begun}"
+
     def repeat(self, answer: ReaderAnswer) -> int:
         """Tell whether an answer is from the first or the second reading of its case under its condition."""
         return 1 if self.header.mode is Mode.CROSSOVER else answer.session

@@ -115,6 +115,7 @@ class Study:
     practice_cases: tuple[StudyCase, ...] = ()
     subgroups: tuple[str, ...] = ()  # columns of `StudyCase.listed` that were chosen before anyone read
     record: StudyRecord | None = None  # None in studies of version 1
+    reference_columns: dict[str, str] = field(default_factory=dict)  # the list's column, by question and for "outcome"
 
     @property
     def mode(self) -> Mode:
@@ -150,6 +151,7 @@ class Study:
                 tuple(map(StudyCase.from_json, stored.get("practice_cases", ()))),
                 tuple(stored.get("subgroups", ())),
                 StudyRecord(**stored["record"]) if stored.get("record") else None,
+                dict(stored.get("reference_columns", {})),
             )
 
     def save(self) -> None:

@@ -7,14 +7,16 @@ copied into it, so no other reference answer can reach a reader by mistake.
 
 from __future__ import annotations
 
+import math
 import shutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from ..base.output import whole_folder
+from ..base.values import counted
 from ..errors import InputError
 from ..io.images import read_stored_scan, write_scan
 from .checksums import write_checksums
@@ -26,6 +28,7 @@ from .seal import seal
 from .terms import Mode
 
 MIN_CUBE_MM, MAX_CUBE_MM = 20, 500
+_SEEN_AROUND_NODULE_MM = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class PackCrop:
     whole: bool = False
 
     def __post_init__(self) -> None:
+        if self.cube_mm is not None and self.whole:
+            raise InputError("A pack has either whole scans or a crop.")
         if self.cube_mm is not None and not MIN_CUBE_MM <= self.cube_mm <= MAX_CUBE_MM:
             raise InputError(f"A crop is from {MIN_CUBE_MM} to {MAX_CUBE_MM} mm across, not {self.cube_mm:g}.")
 
@@ -70,6 +75,21 @@ def export_pack(
         write_manifest(draft / PACK_FILE, _manifest(study, file_names, crop))
         write_checksums(draft)
     return Pack.load(folder)
+
+
+def pack_summary(study: Study, pack: Pack, crop: PackCrop) -> Iterator[str]:
+    """Yield sentences on what a pack holds, for the organiser."""
+    megabytes = sum(path.stat().st_size for path in (pack.folder / SCANS_FOLDER).iterdir()) / 1e6
+    kept = {WHOLE: "the whole scans, with any face in them", CHEST: "the scans cropped to the chest"}
+    yield f"It holds {kept.get(pack.extent, f'a cube of {pack.extent} round each case')}: {megabytes:,.1f} MB."
+    if crop.cube_mm:
+        sizes_mm = [
+            max((verdict.long_mm or 0 for verdict in case.verdicts.values()), default=0)
+            for case in (*study.cases, *study.practice_cases)
+        ]
+        if count := sum(size_mm + 2 * _SEEN_AROUND_NODULE_MM > crop.cube_mm for size_mm in sizes_mm):
+            enough_mm = math.ceil(max(sizes_mm)) + 2 * _SEEN_AROUND_NODULE_MM
+            yield f"The nodule fills the cube or is cut off in {counted(count, 'case')}. {enough_mm} mm would hold all."
 
 
 def _write_scans(source: Path, cases: list[StudyCase], folder: Path, crop: PackCrop) -> dict[str, str]:

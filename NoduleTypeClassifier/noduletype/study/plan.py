@@ -25,11 +25,16 @@ def plan_reading(pack: Pack, seed: str) -> list[Step]:
     counted = [case for case in pack.cases.values() if not case.is_practice]
     practice_mode = Mode.ASSISTED if mode is Mode.CROSSOVER else mode
     steps = [Step(1, case.id, practice_mode) for case in pack.cases.values() if case.is_practice]
+    earlier_orders: list[list[str]] = []
     for session in range(1, pack.protocol.sessions + 1):
         blocks = _crossover_blocks(counted, seed, session) if mode is Mode.CROSSOVER else [(mode, counted)]
         for block_mode, cases in blocks:
             order = _by_scan(cases, seed if session == 1 else f"session {session} {seed}")
-            steps += [Step(session, case.id, block_mode) for group in order for case in group]
+            case_ids = [case.id for group in order for case in group]
+            if case_ids in earlier_orders:  # by chance, in a small study
+                case_ids.reverse()
+            earlier_orders.append(case_ids)
+            steps += [Step(session, case_id, block_mode) for case_id in case_ids]
     return steps
 
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
-from .names import name_key
+from ..io.tables import column_key
 from .questions import TYPE, StudyQuestion, Value
 from .terms import Mode
 
 MAX_QUESTIONS = 12
 MAX_INSTRUCTIONS_LENGTH = 20_000
 MAX_WASHOUT_DAYS = 365
-USUAL_WASHOUT_DAYS = 28
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class ReadingProtocol:
     washout_days: int = 0  # from a reader's last answer in the first session to their first in the second
 
     def __post_init__(self) -> None:
-        names = [name_key(question.name) for question in self.questions]
+        names = [column_key(question.name) for question in self.questions]
         if not 1 <= len(names) <= MAX_QUESTIONS:
             raise InputError(f"A study asks from 1 to {MAX_QUESTIONS} questions, and this one has {len(names)}.")
         if twice := [name for name in names if names.count(name) > 1]:

@@ -11,7 +11,8 @@ from .terms import LABELS, Label, Word
 
 Value = Union[str, float]  # an option's text, or a rating or diameter
 
-MAX_OPTIONS = 9  # one for each digit key
+DIGITS = tuple("1234567890")
+MAX_OPTIONS = len(DIGITS)
 MAX_RATING = 100
 MAX_DIAMETER_MM = 500
 
@@ -21,6 +22,10 @@ class QuestionKind(Word):
     SCALE = "scale"  # a choice whose options are in order, lowest first
     RATING = "rating"  # from 0 to 100
     DIAMETER = "diameter"  # in mm
+
+    @property
+    def has_options(self) -> bool:
+        return self in (QuestionKind.CHOICE, QuestionKind.SCALE)
 
 
 class ModelOutput(Word):
@@ -46,6 +51,12 @@ class StudyQuestion:
     def is_type(self) -> bool:
         return self.model_output is ModelOutput.TYPE
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Return the key for each option: 1 for the first and so on, unless every option is itself a digit."""
+        are_digits = all(option in DIGITS for option in self.options)
+        return self.options if are_digits else DIGITS[: len(self.options)]
+
     def number(self, value: Value) -> float:
         """Return an answer as a number. For a choice or scale that is the option's place, from 0."""
         return float(self.options.index(str(value)) if self.options else value)
@@ -56,8 +67,8 @@ class StudyQuestion:
             return Label.parse(text).value
         if not self.options:
             return self.checked(parse_number(text.removesuffix("%"), decimal_marks))
-        typed = _option_key(text)
-        return self.checked(next((option for option in self.options if _option_key(option) == typed), text))
+        typed = option_key(text)
+        return self.checked(next((option for option in self.options if option_key(option) == typed), text))
 
     def checked(self, value: Value) -> Value:
         """Return an answer as it is stored. Raises InputError for one that this question does not allow."""
@@ -65,11 +76,12 @@ class StudyQuestion:
             if str(value) not in self.options:
                 raise InputError(f"'{value}' is no answer to {self.name}. Use one of: {', '.join(self.options)}.")
             return str(value)
+        given = without_zero_decimals(str(value))
         if self.kind is QuestionKind.RATING:
             if isinstance(value, str) or not 0 <= value <= MAX_RATING:
-                raise InputError(f"The answer to {self.name} is a number from 0 to {MAX_RATING}, not {value}.")
+                raise InputError(f"The answer to {self.name} is a number from 0 to {MAX_RATING}, not {given}.")
         elif isinstance(value, str) or not 0 < value <= MAX_DIAMETER_MM:
-            raise InputError(f"The answer to {self.name} is over 0 and at most {MAX_DIAMETER_MM} mm, not {value}.")
+            raise InputError(f"The answer to {self.name} is over 0 and at most {MAX_DIAMETER_MM} mm, not {given}.")
         return float(value)
 
     def worded(self, value: Value) -> str:
@@ -89,7 +101,8 @@ class StudyQuestion:
         return cls(**{**stored, **parts})
 
 
-def _option_key(text: str) -> str:
+def option_key(text: str) -> str:
+    """Return a key that is equal for options that differ only in letter case, spacing, or 4.0 for 4."""
     return "".join(without_zero_decimals(text).casefold().split())
 
 

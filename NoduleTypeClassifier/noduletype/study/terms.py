@@ -36,6 +36,7 @@ class Label(Word):
 
 
 LABELS = tuple(Label)
+USUAL_WASHOUT_DAYS = 28
 
 
 class Mode(Word):

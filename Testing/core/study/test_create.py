@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from noduletype.errors import InputError
 from noduletype.nodule_type import TYPES
-from noduletype.study import create
+from noduletype.study import case_list, create
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
 from noduletype.study.export import export_pack
@@ -16,17 +16,11 @@ from noduletype.study.pack import Pack
 from noduletype.study.reading import Reading
 from noduletype.study.seal import unseal
 from noduletype.study.terms import LABELS, Label, Mode
-from study_samples import PATIENT_NAME, POINTS, ScriptedModel, make_study, read_rows, write_list, write_rows
+from study_samples import PATIENT_NAME, POINTS, ScriptedModel, edit_list, make_study, write_list
 
 
 def listed_ids(study):
     return [case.listed["id"] for case in study.cases]
-
-
-def edit_list(path, change):
-    rows = read_rows(path)
-    change(rows)
-    return write_rows(path, [rows[0].keys(), *(row.values() for row in rows)])
 
 
 def test_the_models_answers_and_weights_are_frozen(tmp_path):
@@ -98,7 +92,7 @@ def test_every_bad_row_is_named(tmp_path):
 
 
 def test_too_many_cases_are_refused_before_a_scan_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(create, "MAX_CASES", 11)
+    monkeypatch.setattr(case_list, "MAX_CASES", 11)
     monkeypatch.delattr(create, "read_scan")
     with pytest.raises(InputError, match="at most 11 cases"):
         create_study(write_list(tmp_path), tmp_path / "study", Design())
