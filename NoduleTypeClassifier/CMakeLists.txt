@@ -110,6 +110,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/base/values.py
   noduletype/batch/__init__.py
   noduletype/batch/advice_columns.py
+  noduletype/batch/earlier_scans.py
   noduletype/batch/journal.py
   noduletype/batch/list_run.py
   noduletype/batch/part.py
@@ -133,8 +134,10 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/batch.py
   noduletype/cli/case_option.py
   noduletype/cli/classify.py
+  noduletype/cli/compare.py
   noduletype/cli/demo.py
   noduletype/cli/find.py
+  noduletype/cli/input_options.py
   noduletype/cli/list_options.py
   noduletype/cli/model_options.py
   noduletype/cli/outputs.py
@@ -143,6 +146,16 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/risk.py
   noduletype/cli/study.py
   noduletype/cli/study_create.py
+  noduletype/compare/__init__.py
+  noduletype/compare/comparer.py
+  noduletype/compare/correlation.py
+  noduletype/compare/links.py
+  noduletype/compare/lung_registration.py
+  noduletype/compare/measuring.py
+  noduletype/compare/presence.py
+  noduletype/compare/same_blur.py
+  noduletype/compare/surroundings.py
+  noduletype/compare/visits.py
   noduletype/errors.py
   noduletype/finding.py
   noduletype/guidelines/__init__.py
@@ -227,6 +240,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/report/__init__.py
   noduletype/report/case_rows.py
   noduletype/report/change.py
+  noduletype/report/comparison_rows.py
   noduletype/report/document.py
   noduletype/report/due_date.py
   noduletype/report/figures.py

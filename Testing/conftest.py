@@ -51,6 +51,13 @@ def phantom():
     return make_phantom()
 
 
+@pytest.fixture(scope="session")
+def earlier_phantom():
+    from noduletype.phantom import make_earlier_phantom
+
+    return make_earlier_phantom()
+
+
 @pytest.fixture
 def clock(monkeypatch):
     from study_samples import Clock

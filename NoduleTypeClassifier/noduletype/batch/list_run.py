@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from .. import __version__
 from ..base.output import check_output
+from ..case import Comparison
 from ..errors import InputError
 from ..finding import Finding
 from ..imaging.scan import Scan
@@ -40,10 +41,14 @@ class ListRun(ABC, Generic[Entry]):
         risk_inputs: list[str],
         weights: Path | None,
         part: Part,
+        other_inputs: Iterable[Path] = (),
+        always_advise: bool = False,
     ) -> None:
         self._table, self._out, self._risk_inputs = table, out, risk_inputs
-        self._columns = [*columns, *(ADVICE_COLUMNS if risk_inputs else ())]
+        self._advises = always_advise or bool(risk_inputs)
+        self._columns = [*columns, *(ADVICE_COLUMNS if self._advises else ())]
         self._inputs = {path for path in (table.path, weights, *(entry.image for entry in entries)) if path}
+        self._inputs.update(other_inputs)
         check_output(out, self._inputs)
         if out.suffix.lower() in (".xlsx", ".xls"):
             raise InputError(f"The results are CSV, which Excel would not open as {out.name}. End the name in .csv.")
@@ -79,6 +84,9 @@ class ListRun(ABC, Generic[Entry]):
     def _carried(self) -> dict[int, str]:
         """Return the list's columns that follow the results, as `carried_columns` does."""
 
+    def _release_scan(self) -> None:
+        """Free what was kept for the rows of one scan."""
+
     def _identity(self, entry: Entry) -> tuple[object, ...]:
         """Return what sets an entry apart from the others in its scan."""
         return entry.id, entry.series, entry.row.cells
@@ -89,10 +97,12 @@ class ListRun(ABC, Generic[Entry]):
             return [error_row(entry.id, self._errors_for_file.get(error, error))]
         return journal[self._keys[entry]]
 
-    def _with_advice(self, row: Row, entry: Entry, scan: Scan, finding: Finding, insist: bool) -> Row:
-        if not self._risk_inputs:
+    def _with_advice(
+        self, row: Row, entry: Entry, scan: Scan, finding: Finding, insist: bool, comparison: Comparison | None = None
+    ) -> Row:
+        if not self._advises:
             return row
-        cells, remark = advice_cells(entry.row, self._risk_inputs, scan, finding, insist)
+        cells, remark = advice_cells(entry.row, self._risk_inputs, scan, finding, insist, comparison)
         return {**row, **cells, "message": f"{remark} {row['message']}".strip()}
 
     def _do_waiting(self, journal: Journal, analyzer: Analyzer, progress: Callable[[int, int], None]) -> None:
@@ -140,6 +150,7 @@ class ListRun(ABC, Generic[Entry]):
             else:
                 journal[self._keys[entry]] = rows
             yield entry
+        self._release_scan()
 
     def _record_error(self, entries: list[Entry], error: Exception) -> None:
         if not isinstance(error, InputError):

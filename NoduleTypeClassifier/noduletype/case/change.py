@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from enum import Enum
 from typing import Any
 
+from ..finding import Size
 from ..guidelines.appearance import SUBSOLID
 from ..guidelines.growth import MEASURABLE_MM, doubling_days
 from ..nodule_type import NoduleType
@@ -177,6 +178,11 @@ class SizeChange:
     @property
     def _are_types_confirmed(self) -> bool:
         return self.then.is_type_confirmed and self.now.is_type_confirmed
+
+
+def mass_mg_of(size: Size) -> float:
+    """Weigh what an outline holds, taking -1000 HU for air and 0 HU for water."""
+    return size.volume_mm3 * max(1 + size.mean_hu / 1000, 0.001)
 
 
 def _ratio(now: float | None, then: float | None) -> float | None:

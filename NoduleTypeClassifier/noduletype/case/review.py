@@ -14,7 +14,7 @@ from ..guidelines.sizes import possible_volumes_mm3
 from ..imaging.gaps import SIZE_WITHHELD
 from ..location import Location, Side
 from ..nodule_type import NoduleType
-from .change import Change, Measurement, SizeChange
+from .change import Change, Measurement, SizeChange, mass_mg_of
 from .comparison import Comparison, Match, VolumePoint, size_inputs
 
 FORMAT_VERSION = 1
@@ -112,7 +112,7 @@ class Review:
         mass_mg = None
         if size:
             sizes["solid_mm"] = values.get("solid_mm", round(size.solid_mm, 1))
-            mass_mg = sizes["volume_mm3"] and round(sizes["volume_mm3"] * (1 + size.mean_hu / 1000), 1)
+            mass_mg = None if self.axes_contradict_outline else round(mass_mg_of(size), 1)
         return Measurement(
             self.type,
             **sizes,
@@ -291,7 +291,7 @@ class Review:
             return ""
         if self.match is Match.UNSURE:
             return (
-                f"Read as a first CT, because the match with {self.comparison.last.scan_name} is unsure. "
+                "Read as a first CT, because the match with the earlier one is unsure. "
                 "A new or growing nodule may need more."
             )
         if self.change and self.change.change is Change.GROWN and not has_grown(facts):
@@ -310,7 +310,7 @@ class Review:
             return gone
         sizes = size_inputs(then, then.solid_mm if then.type is NoduleType.PART_SOLID else None)
         as_it_was = assess(Facts.of({**known, **sizes}, confirmed=False))
-        caveat = f"This is for its size on {last.scan_name}, and holds until it is confirmed to have resolved."
+        caveat = "This is for its earlier size, and holds until it is confirmed to have resolved."
         return replace(gone, advice=_with_caveat(as_it_was, caveat).advice)
 
     def _contradicts(self, axes: PlaneAxes) -> bool:

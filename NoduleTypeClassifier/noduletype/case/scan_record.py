@@ -77,6 +77,16 @@ class ScanRecord:
         """The accepted nodules' reviews for a report, each with the reason if it cannot be relied on."""
         return [replace(nodule.review, problem=_problem_of(nodule)) for nodule in self.accepted]
 
+    def copy(self) -> ScanRecord:
+        """Return a record that can be changed, as in a thread, while this one stays as it is."""
+        facts = {"header_facts": dict(self.header_facts), "typed_facts": dict(self.typed_facts)}
+        return replace(self, nodules=dict(self.nodules), **facts)
+
+    def changes_from(self, original: ScanRecord) -> tuple[list[Nodule], list[str]]:
+        """Return the nodules that are new or changed since `copy`, and the IDs of those that were removed."""
+        changed = [nodule for nodule in self.nodules.values() if original.nodules.get(nodule.id) is not nodule]
+        return changed, [nodule_id for nodule_id in original.nodules if nodule_id not in self.nodules]
+
     def with_status(self, status: Decision) -> list[Nodule]:
         return [nodule for nodule in self.nodules.values() if nodule.status is status]
 

@@ -25,7 +25,7 @@ def check_case_output(path: Path, inputs: list[Path]) -> None:
         scans = Case.load(path).scans
     except InputError:
         raise InputError(f"Cannot write {path}: it exists, and is not a case. Choose another name.") from None
-    if len(scans) > 1 or any(map(_has_readers_work, scans)):
+    if any(map(_has_readers_work, scans)) or (len(scans) > 1 and len(scans[-1].earlier) != len(scans) - 1):
         raise InputError(f"Cannot write {path}: it holds a reader's work. Choose another name.")
 
 
@@ -34,6 +34,9 @@ def _has_readers_work(record: ScanRecord) -> bool:
 
     for nodule in record.nodules.values():
         first_status = Decision.PROPOSED if nodule.origin is Origin.FOUND else Decision.ACCEPTED
-        if nodule.status is not first_status or ValueSource.READER in nodule.value_sources.values():
+        if nodule.status is not first_status and nodule.origin is not Origin.MATCHED:  # which follows another's
+            return True
+        sightings = nodule.review.comparison.sightings if nodule.review.comparison else ()
+        if ValueSource.READER in nodule.value_sources.values() or any(each.by_reader for each in sightings):
             return True
     return bool(record.typed_facts)

@@ -19,6 +19,12 @@ def add_insist_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--insist", action="store_true", help="give a type even where the model finds no nodule")
 
 
+def add_same_patient_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--same-patient", action="store_true", help="compare even if the scans seem to be of two people"
+    )
+
+
 def load_analyzer(args: argparse.Namespace) -> Analyzer:
     from ..analysis.analyzer import Analyzer
 

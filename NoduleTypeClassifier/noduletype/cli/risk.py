@@ -9,9 +9,10 @@ import textwrap
 from collections.abc import Iterable
 
 from ..errors import InputError
-from ..guidelines import INPUTS, Assessment, Facts, Group, Input, Kind, assess, brock
+from ..guidelines import INPUTS, Assessment, Facts, Group, assess, brock
+from .input_options import add_input_options, given_inputs
 
-_METAVARS = {Kind.NUMBER: "N", Kind.WHOLE: "N", Kind.YES_NO: "yes|no", Kind.DATE: "YYYY-MM-DD"}
+_GROUPS = (Group.NODULE, Group.PATIENT, Group.EARLIER)
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -23,31 +24,18 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "'no'. The type counts as confirmed. With no earlier size the scan is a baseline.",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    groups = {group: parser.add_argument_group(group.value) for group in (Group.NODULE, Group.PATIENT, Group.EARLIER)}
-    for item in INPUTS.values():
-        metavar = _METAVARS.get(item.kind) or "|".join(choice.value for choice in item.choices)
-        described = f"{item.label}{f' in {item.unit}' if item.unit else ''}. {item.help}"
-        groups[item.group].add_argument(item.option, metavar=metavar, help=described.replace("%", "%%"))
+    add_input_options(parser, _GROUPS)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    facts = Facts.of({name: _value(item, getattr(args, name)) for name, item in INPUTS.items()}, confirmed=True)
+    facts = Facts.of(given_inputs(args, _GROUPS), confirmed=True)
     _require_enough(facts)
     assessment = assess(facts)
     if assessment.refusal:
         raise InputError(f"--age: {assessment.refusal}")
     print(json.dumps(assessment.to_json(), indent=2) if args.json else "\n\n".join(_paragraphs(assessment)))
     return 0
-
-
-def _value(item: Input, text: str | None) -> object:
-    if text and text.lower() == "nan":  # in a table an empty cell, but here a script's failed sum
-        raise InputError(f"{item.option}: '{text}' is not a number. Leave the option out if it is unknown.")
-    try:
-        return item.parse(text)
-    except InputError as error:
-        raise InputError(str(error).replace(item.label, item.option, 1)) from None
 
 
 def _require_enough(facts: Facts) -> None:

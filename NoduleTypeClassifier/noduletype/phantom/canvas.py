@@ -25,7 +25,7 @@ def coverage(distance_mm: np.ndarray, edge_mm: float = 1.0) -> np.ndarray:
     return np.clip(0.5 - distance_mm / edge_mm, 0, 1)
 
 
-def blend(hu: np.ndarray, part: np.ndarray, value_hu: np.ndarray | float) -> None:
+def blend(hu: np.ndarray, part: np.ndarray | np.float32, value_hu: np.ndarray | float) -> None:
     hu += part * (value_hu - hu)
 
 
@@ -65,6 +65,15 @@ class Canvas:
         touched = np.flatnonzero(part > 0)
         voxels = self.hu_kji.reshape(-1)
         voxels[touched] += np.minimum(part[touched], 1) * (value_hu - voxels[touched])
+
+    def move_levels(self, drawn_z: np.ndarray) -> None:
+        """Fill each slice with what was drawn at another height, as breathing does."""
+        drawn = self.hu_kji
+        self.hu_kji = np.empty_like(drawn)
+        for hu, k in zip(self.hu_kji, np.interp(drawn_z, AXES_LPS[2], np.arange(len(drawn)))):
+            below = min(int(k), len(drawn) - 2)
+            hu[:] = drawn[below]
+            blend(hu, np.float32(k - below), drawn[below + 1])
 
     def acquire(self, rng: np.random.Generator) -> np.ndarray:
         """Simulate what a scanner stores: slices that overlap a little, photon noise, a soft kernel, whole numbers."""

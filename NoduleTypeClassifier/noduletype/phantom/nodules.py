@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 import numpy as np
@@ -37,6 +37,18 @@ NODULES = (
     PhantomNodule(NoduleType.SPICULATED, (-64.0, 16.0, 62.0), 20.0),
 )
 
+# A year earlier two were smaller and one was absent, and there was one that has since gone.
+EARLIER_DIAMETERS_MM = {NoduleType.SOLID: 7.0, NoduleType.SPICULATED: 16.0, NoduleType.NON_SOLID: 0.0}
+RESOLVED = PhantomNodule(NoduleType.SOLID, (98.0, -8.0, 8.0), 8.0)
+EARLIER_NODULES = (
+    *(
+        replace(nodule, diameter_mm=diameter_mm)
+        for nodule in NODULES
+        if (diameter_mm := EARLIER_DIAMETERS_MM.get(nodule.type, nodule.diameter_mm))
+    ),
+    RESOLVED,
+)
+
 
 @dataclass(frozen=True, eq=False)
 class _Site:
@@ -62,10 +74,19 @@ class _Site:
         blend(self.hu, coverage(distance_mm, edge_mm) * part, _TISSUE_HU)
 
 
-def draw_nodules(canvas: Canvas, rng: np.random.Generator) -> None:
+def draw_nodules(canvas: Canvas, rng: np.random.Generator, *, earlier: bool = False) -> None:
+    """Draw today's nodules, or the earlier ones. Both draw the same random numbers, and so the same surfaces."""
     for nodule in NODULES:
-        hu, *xyz = canvas.box(nodule.center_lps, [nodule.diameter_mm + 4] * 3)
-        _PAINTERS[nodule.type](_Site(nodule, hu, np.stack(np.broadcast_arrays(*xyz), -1), rng))
+        _draw(canvas, nodule, rng, EARLIER_DIAMETERS_MM.get(nodule.type) if earlier else None)
+    if earlier:
+        _draw(canvas, RESOLVED, rng)
+
+
+def _draw(canvas: Canvas, nodule: PhantomNodule, rng: np.random.Generator, diameter_mm: float | None = None) -> None:
+    hu, *xyz = canvas.box(nodule.center_lps, [nodule.diameter_mm + 4] * 3)
+    drawn = replace(nodule, diameter_mm=diameter_mm or nodule.diameter_mm)
+    offsets_mm = np.stack(np.broadcast_arrays(*xyz), -1)
+    _PAINTERS[nodule.type](_Site(drawn, hu.copy() if diameter_mm == 0 else hu, offsets_mm, rng))
 
 
 def _solid(site: _Site) -> None:

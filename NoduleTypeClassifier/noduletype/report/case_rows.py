@@ -11,6 +11,7 @@ from ..case import Nodule, ScanRecord
 from ..case.nodule import SIZE_NAMES
 from ..guidelines import ROW_COLUMNS
 from ..io.tables import write_csv
+from .comparison_rows import COMPARISON_COLUMNS, comparison_row
 from .result_rows import RESULT_COLUMNS, Status, error_row, result_row
 from .summary import is_error
 
@@ -19,7 +20,7 @@ _READER_COLUMNS = (
     *(f"final_{name}" for name in ("type", *SIZE_NAMES, "malignancy_score", "lobe", "plane")),
 )
 _POSITION_COLUMNS = tuple(f"{what}{axis}_lps" for what in ("", "center_") for axis in "xyz")
-COLUMNS = (*RESULT_COLUMNS, *_READER_COLUMNS, *ROW_COLUMNS, *_POSITION_COLUMNS)
+COLUMNS = (*RESULT_COLUMNS, *_READER_COLUMNS, *ROW_COLUMNS, *_POSITION_COLUMNS, *COMPARISON_COLUMNS)
 
 
 def write_nodule_rows(path: Path | str, record: ScanRecord, inputs: Iterable[Path | str] = ()) -> None:
@@ -52,6 +53,7 @@ def nodule_cells(record: ScanRecord, nodule: Nodule) -> list[Any]:
             row["status"] = Status.NO_ADVICE.value
     elif assessment and not is_error(replace(review, problem=nodule.problem)):
         row.update(assessment.to_row())
+    row.update(comparison_row(review))
     center = review.finding.center_lps if review.finding else ()
     row.update(zip(_POSITION_COLUMNS, (round(mm, 3) for mm in (*nodule.place.click_lps, *center))))
     return [row.get(name) for name in COLUMNS]

@@ -37,12 +37,12 @@ def is_results(table: Table) -> bool:
 
 def result_row(name: str, finding: Finding, insist: bool = False) -> dict[str, Cell]:
     """A value for each of RESULT_COLUMNS; None where it does not apply. `insist` types a place with no nodule too."""
-    return _finding_row(name, finding, "you insisted" if insist else "")
+    return finding_row(name, finding, "you insisted" if insist else "")
 
 
 def mark_row(name: str, mark: FoundNodule, detector_id: str) -> dict[str, Cell]:
     """A value for each of RESULT_COLUMNS and MARK_COLUMNS. A mark is typed even where the model sees no nodule."""
-    row = _finding_row(name, mark.finding, "the search marked it")
+    row = finding_row(name, mark.finding, "the search marked it")
     # The point that was analysed and not the centre, so that `batch` gives the same answer for it.
     row.update(zip(AXES, (round(mm, 2) for mm in mark.finding.click_lps)))
     return {**row, "detection": round(mark.detection, 4), "detector": detector_id}
@@ -58,7 +58,7 @@ def error_row(name: str, message: str) -> dict[str, Cell]:
     return _empty_row(name, Status.ERROR, message)
 
 
-def _finding_row(name: str, finding: Finding, why_typed: str) -> dict[str, Cell]:
+def finding_row(name: str, finding: Finding, why_typed: str) -> dict[str, Cell]:
     """Make a finding's row. With `why_typed`, a place with no nodule is typed too, for that reason."""
     kind = finding.ranking[0] if why_typed else finding.type
     row = _empty_row(name, Status.OK if kind else Status.NO_NODULE, _message(finding, why_typed))

@@ -14,6 +14,7 @@ def test_the_demo_prints_the_models_answers_and_saves_a_phantom_that_gives_them_
     assert main(["demo", "--save-phantom", "Félix 肺"]) == 0
     printed = capsys.readouterr().out
     assert "This is a phantom" in printed
+    assert all(word in printed for word in ("Grown in 365 days", "Stable", "New since", "Resolved since"))
     assert np.asarray(Image.open("demo.png")).std() > 20
 
     entries = read_nodule_list("Félix 肺/nodules.csv", required=("patient", "type")).entries
