@@ -136,6 +136,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/classify.py
   noduletype/cli/compare.py
   noduletype/cli/demo.py
+  noduletype/cli/evaluate.py
   noduletype/cli/find.py
   noduletype/cli/input_options.py
   noduletype/cli/list_options.py
@@ -157,6 +158,26 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/compare/surroundings.py
   noduletype/compare/visits.py
   noduletype/errors.py
+  noduletype/evaluation/__init__.py
+  noduletype/evaluation/answering.py
+  noduletype/evaluation/cohort.py
+  noduletype/evaluation/contrast.py
+  noduletype/evaluation/differences.py
+  noduletype/evaluation/figures.py
+  noduletype/evaluation/headline.py
+  noduletype/evaluation/labels.py
+  noduletype/evaluation/measures.py
+  noduletype/evaluation/patches.py
+  noduletype/evaluation/predictions.py
+  noduletype/evaluation/reference.py
+  noduletype/evaluation/score_figures.py
+  noduletype/evaluation/sections.py
+  noduletype/evaluation/size_figures.py
+  noduletype/evaluation/tables.py
+  noduletype/evaluation/type_figures.py
+  noduletype/evaluation/validation.py
+  noduletype/evaluation/validation_page.py
+  noduletype/evaluation/worst_cases.py
   noduletype/finding.py
   noduletype/guidelines/__init__.py
   noduletype/guidelines/advice.py
@@ -291,6 +312,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/NoduleTypeClassifier.svg
   Resources/Icons/Phantom.png
   noduletype/base/page.css
+  noduletype/evaluation/page.css
   noduletype/py.typed
   noduletype/study/page.css
   noduletype/weights/default.json

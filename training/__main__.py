@@ -10,6 +10,7 @@ from typing import Any
 
 from noduletype.base.console import run_command
 from noduletype.base.output import write_bytes
+from noduletype.evaluation.reference import readers_beside
 from noduletype.model.weights import BUNDLED, TRIPLET_NETWORKS
 
 from . import detector
@@ -66,8 +67,7 @@ def _count(text: str) -> int:
 
 
 def _opened(args: argparse.Namespace) -> TrainingRun:
-    beside = args.list.with_name("readers.csv")
-    readers = args.readers or (beside if beside.is_file() else None)
+    readers = args.readers or readers_beside(args.list)
     start_from = args.start_from and (BUNDLED if args.start_from == "bundled" else Path(args.start_from))
     settings = RunSettings(
         args.list,

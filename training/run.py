@@ -28,7 +28,8 @@ from .baselines import svm
 from .data.dataset import load_examples
 from .data.example import Example, has_outlines
 from .data.outcomes import require_enough_outcomes
-from .data.splits import ALL_DATA, Split
+from .data.splits import ALL_DATA, FINE_TUNING, Split
+from .evaluation.fine_tuning import report_fine_tuning
 from .evaluation.predictions import Prediction, network_predictions, svm_predictions
 from .fit_weights import fit_weights
 from .heads.fit import OUTCOME_NAME, SUSPICION_NAME
@@ -58,11 +59,17 @@ class TrainingRun:
         self.record = self._opened()
 
     def train_on_all(self) -> Path:
-        """Train on seven folds, validate on the eighth, and return the weights file. No fold is left for testing."""
+        """Train on seven folds, validate on the eighth, and return the weights file.
+
+        Fine-tuning holds one of the seven back, and ends by comparing the weights before and after on it.
+        """
         if self.settings.method in svm.METHODS:
             raise InputError("The SVM baselines have no weights file. Use cross-validate for them.")
-        (weights,) = self._fit(ALL_DATA).values()
-        return self._save(weights, "weights.npz")
+        (fold,) = ALL_DATA.held_out
+        path = self._save(self._fit(FINE_TUNING if self.start else ALL_DATA, [fold])[fold], "weights.npz")
+        if self.start:
+            report_fine_tuning(self.settings, {FINE_TUNING.test_fold(fold): path}, self.folder, self.device)
+        return path
 
     def cross_validate(self, splits: Sequence[Split], *, stress: bool) -> None:
         """Train once for each split, and write the predictions for its held-out folds."""
@@ -73,10 +80,13 @@ class TrainingRun:
                 self._svm_split(split) if self.settings.method in svm.METHODS else self._split(split, stress)
             )
             self._write_predictions(predictions)
+        if self.start:
+            tuned = {fold: self.folder / f"fold-{fold}.npz" for fold in predictions}
+            report_fine_tuning(self.settings, tuned, self.folder, self.device)
 
     def _split(self, split: Split, stress: bool) -> dict[int, list[Prediction]]:
         predictions = {}
-        for validation_fold, weights in self._fit(split).items():
+        for validation_fold, weights in self._fit(split, split.held_out).items():
             fold = split.test_fold(validation_fold)
             print(f"Predicting fold {fold}", flush=True)
             analyzer = Analyzer(self._save(weights, f"fold-{fold}.npz"), self.device)
@@ -93,9 +103,9 @@ class TrainingRun:
         self.record["samples"] = {"svm": baseline.samples}
         return {fold: list(svm_predictions(baseline, self._fold(fold))) for fold in split.held_out}
 
-    def _fit(self, split: Split) -> dict[int, Weights]:
+    def _fit(self, split: Split, validation_folds: Sequence[int]) -> dict[int, Weights]:
         print(f"Training {self.settings.method} {split.name} on {self.device}", flush=True)
-        validation = {fold: self._fold(fold) for fold in split.held_out}
+        validation = {fold: self._fold(fold) for fold in validation_folds}
         folder = self.folder / split.name
         return fit_weights(self.settings, self.start, self._without(split), validation, folder, self.device)
 

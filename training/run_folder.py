@@ -8,21 +8,18 @@ from typing import Any
 
 from noduletype.base.output import write_text
 from noduletype.errors import InputError, require_known_version
-from noduletype.nodule_type import TYPES
+from noduletype.evaluation.predictions import ANSWER_COLUMNS
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
 PREDICTIONS = "predictions.csv"
 EMBEDDING = "embedding.npz"
-PREDICTION_COLUMNS = (
-    *("id", "fold", "condition", "is_nodule"),
-    *(kind.column for kind in TYPES),
-    *("long_mm", "short_mm", "volume_mm3", "dice", "score", "moved_mm"),
-)
+PREDICTION_COLUMNS = ("id", "fold", "condition", *ANSWER_COLUMNS)
 # Values of the column `condition`, beside the names of tissues and of simulated scans.
 CENTRE = "centre"
 OFF_CENTRE = "off-centre"
 VALIDATION = "stopping"  # a centred click in the validation fold; released runs store it under this word
+ABLATIONS = ("without:", "only:")  # before a part's name: a centred click, answered without it or by it alone
 
 
 def write_run(folder: Path, record: dict[str, Any]) -> None:

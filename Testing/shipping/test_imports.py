@@ -18,7 +18,7 @@ NOT_ON_WINDOWS = {"fcntl", "resource", "pwd", "grp", "termios"}
 # Each package's parts, lowest first. A part imports only from those before it.
 ORDER = {
     "noduletype": "errors nodule_type base location ratings finding model imaging io guidelines analysis case compare "
-    "report batch study phantom cli",
+    "report batch evaluation study phantom cli",
     LIB: "scene widgets installer classify study module_panel self_test",
     "training": "settings run_folder data networks heads baselines fit_weights evaluation run lungs detector __main__",
 }

@@ -78,9 +78,15 @@ def test_a_run_that_goes_on_under_newer_code_names_both_commits(few_rows, tmp_pa
     assert load_weights(tmp_path / "run" / "weights.npz").record["commit"] == "older newer"
 
 
-def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(few_rows, tmp_path, phantom, analyzer):
+def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew(
+    few_rows, tmp_path, phantom, analyzer, capsys
+):
     bare = write_list(tmp_path, few_rows, without=("outline", "outcome"))
     assert run("train", bare, "--samples", "96", "--start-from", "bundled") == 0
+    assert "Before and after, on 1 nodule of 1 held-out patient" in capsys.readouterr().out
+    answers = (tmp_path / "run" / "before-and-after" / "answers.csv").read_text("utf-8-sig").splitlines()
+    assert [(row["id"], row["model"]) for row in csv.DictReader(answers)] == [("7", "before"), ("7", "after")]
+    assert load_weights(tmp_path / "run" / "weights.npz").record["nodules"] == {"training": 6, "validation": 1}
     tuned, bundled = Analyzer(tmp_path / "run" / "weights.npz"), load_weights(BUNDLED)
     assert not np.array_equal(*(w.parameters["triplets"]["merge.0.weight"] for w in (tuned.runner.weights, bundled)))
     for nodule in phantom.nodules:  # three of the six types are not in the list

@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from noduletype.base.values import parse_outcome, without_zero_decimals
+from noduletype.base.values import without_zero_decimals
 from noduletype.errors import InputError
-from noduletype.imaging.reslice import resample_mask
-from noduletype.imaging.scan import Cube, Scan
-from noduletype.io.images import read_image, read_scan
+from noduletype.evaluation.labels import malignant_in, number_in, outline_in, rating_in
+from noduletype.imaging.scan import Scan
+from noduletype.io.images import read_scan
 from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
-from noduletype.io.scan_finder import path_in
 from noduletype.io.tables import TableRow, read_table
 from noduletype.model.feature_names import RATINGS
 from noduletype.nodule_type import TYPES, NoduleType
@@ -63,9 +62,9 @@ def _check_rows(entries: Sequence[ListedNodule]) -> None:
             raise entry.row.error(f"the id {entry.id} occurs twice.")
         if not patient_of(entry) or entry.row.parse("type", NoduleType.parse) is None:
             raise entry.row.error("training needs a patient and a type in every row.")
-        if _number(entry.row, "long_mm") <= 0:
+        if number_in(entry.row, "long_mm") <= 0:
             raise entry.row.error("a size must be above 0.", "long_mm")
-        _rating(entry.row, "malignancy")
+        rating_in(entry.row, "malignancy")
         seen.add(entry.id)
 
 
@@ -90,40 +89,17 @@ def _example(
         type_index=TYPES.index(kind),
         hu_kji=cube.hu_kji.round().astype(np.int16),
         origin_lps=cube.origin_lps,
-        outline_kji=_outline(row, cube),
+        outline_kji=outline_in(row, cube),
         neighbours=np.reshape(neighbours, (-1, 4)),
         votes=_votes(kind, readings),
         ratings=_ratings(row, readings),
-        long_mm=_number(row, "long_mm"),
-        volume_mm3=_number(row, "volume_mm3"),
-        suspicion=_number(row, "malignancy"),
-        malignant=_malignant(row),
+        long_mm=number_in(row, "long_mm"),
+        volume_mm3=number_in(row, "volume_mm3"),
+        suspicion=number_in(row, "malignancy"),
+        malignant=malignant_in(row),
         has_outcome=row.table.has("outcome"),
         fold=fold,
     )
-
-
-def _outline(row: TableRow, cube: Cube) -> np.ndarray | None:
-    """Read the outline onto the cube's grid, as the percentage of readers who included each voxel.
-
-    The file holds such percentages, or a mask of this one nodule.
-    """
-    path = row.parse("outline", lambda text: path_in(row.table.path.parent, text))
-    if path is None:
-        return None
-    try:
-        image = read_image(path)
-    except InputError as error:
-        raise row.error(f"{path}: {error}", "outline") from None
-    values = image.hu_kji
-    if len(np.unique(values[values > 0])) == 1:
-        values = (values > 0) * np.uint8(100)
-    percent = resample_mask(values, image.ijk_to_lps, cube.ijk_to_lps, cube.hu_kji.shape)
-    if not np.isfinite(percent).all():
-        raise row.error("the outline has NaN or infinite values around the point.", "outline")
-    if not percent.any():
-        raise row.error("the outline is empty around the point.", "outline")
-    return percent.clip(0, 100).round().astype(np.uint8)
 
 
 def _votes(kind: NoduleType, readings: Sequence[TableRow]) -> np.ndarray:
@@ -135,35 +111,13 @@ def _votes(kind: NoduleType, readings: Sequence[TableRow]) -> np.ndarray:
 
 def _ratings(row: TableRow, readings: Sequence[TableRow]) -> np.ndarray:
     def given(name: str) -> list[float]:
-        return [value for reading in readings if (value := _rating(reading, name)) is not None]
+        return [value for reading in readings if (value := rating_in(reading, name)) is not None]
 
     def mean(values: Sequence[float]) -> float:
         return float(np.mean(values)) if values else math.nan
 
     ratings = {name: (mean(given(name)) - 3) / 1.5 for name in RATINGS if name not in ("malignancy", "size")}
     ratings["calcified"] = 2 * mean([value in BENIGN_CALCIUM for value in given("calcification")]) - 1
-    ratings["malignancy"] = _number(row, "malignancy") - 3
-    ratings["size"] = 2 * math.log(_number(row, "long_mm") / 10)
+    ratings["malignancy"] = number_in(row, "malignancy") - 3
+    ratings["size"] = 2 * math.log(number_in(row, "long_mm") / 10)
     return np.array([ratings[name] for name in RATINGS])
-
-
-def _rating(reading: TableRow, name: str) -> float | None:
-    value, top = reading.number(name), 6 if name == "calcification" else 5
-    if value is not None and not 1 <= value <= top:
-        raise reading.error(f"{value:g} is not on LIDC-IDRI's scale of 1 to {top}. Leave a missing rating empty.", name)
-    return value
-
-
-def _malignant(row: TableRow) -> float:
-    if row.table.has("outcome"):
-        outcome = row.parse("outcome", parse_outcome)
-        return math.nan if outcome is None else float(outcome)
-    suspicion = _number(row, "malignancy")
-    if math.isnan(suspicion) or suspicion == 3:
-        return math.nan
-    return float(suspicion > 3)
-
-
-def _number(row: TableRow, name: str) -> float:
-    value = row.number(name)
-    return math.nan if value is None else value

@@ -32,6 +32,12 @@ class Split:
 
 CROSS_VALIDATION = tuple(Split((fold, fold + 1)) for fold in range(0, FOLD_COUNT, 2))
 ALL_DATA = Split((FOLD_COUNT - 1,))
+FINE_TUNING = CROSS_VALIDATION[-1]  # the last fold validates, and the one before shows what the tuning did
+
+
+def paired_fold(fold: int) -> int:
+    """Return the other fold that cross-validation holds out with this one."""
+    return next(split for split in CROSS_VALIDATION if fold in split.held_out).test_fold(fold)
 
 
 def patient_of(entry: ListedNodule) -> str:

@@ -11,8 +11,7 @@ import numpy as np
 from noduletype.analysis.analyzer import Analyzer
 from noduletype.analysis.examination import examine
 from noduletype.base.geometry import as_point
-from noduletype.finding import Outline
-from noduletype.imaging.reslice import resample_mask
+from noduletype.evaluation.predictions import answer_row, majority_outline
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.nodule_type import TYPES
@@ -60,17 +59,6 @@ def svm_predictions(svm: SvmBaseline, test: Sequence[Example]) -> Iterator[Predi
         yield Prediction({"id": example.id, "condition": CENTRE, "is_nodule": 1, **votes})
 
 
-def dice(outline: Outline | None, example: Example) -> float | None:
-    """Compute the Dice overlap with the voxels that at least half of the readers included, on their 1 mm grid."""
-    if example.outline_kji is None:
-        return None
-    if outline is None:
-        return 0.0
-    found = resample_mask(outline.mask_kji, outline.ijk_to_lps, example.scan().ijk_to_lps, example.hu_kji.shape) > 0.5
-    reference = example.outline_kji >= 50
-    return float(2 * (found & reference).sum() / max(1, found.sum() + reference.sum()))
-
-
 def _with_scans(examples: Sequence[Example]) -> Iterator[tuple[Example, Scan]]:
     ordered = sorted(examples, key=lambda example: (example.image, example.series or ""))
     for (image, series), group in itertools.groupby(ordered, lambda example: (example.image, example.series)):
@@ -80,12 +68,7 @@ def _with_scans(examples: Sequence[Example]) -> Iterator[tuple[Example, Scan]]:
 def _predict(analyzer: Analyzer, example: Example, condition: str, scan: Scan, click_lps: Any) -> Prediction:
     examination = examine(scan, as_point(click_lps), analyzer.runner)
     finding = analyzer.conclude(scan, as_point(click_lps), examination)
-    row = {"id": example.id, "condition": condition, "is_nodule": int(finding.is_nodule)}
-    row.update({kind.column: finding.probabilities[kind] for kind in TYPES})
-    if size := finding.size:
-        row.update(long_mm=size.long_mm, short_mm=size.short_mm, volume_mm3=size.volume_mm3)
-        row["score"] = finding.suspicion and finding.suspicion.at(size.long_mm)
-    if analyzer.runner.weights.has_densenet:
-        row["dice"] = dice(finding.outline, example)
-        row["moved_mm"] = float(np.linalg.norm(np.subtract(finding.center_lps, example.center_lps)))
+    reference = majority_outline(example.outline_kji, example.scan().ijk_to_lps)
+    row = answer_row(finding, example.center_lps, reference, analyzer.runner.weights.has_densenet)
+    row.update(id=example.id, condition=condition)
     return Prediction(row, examination.embedding if condition == CENTRE else None)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..base.console import exit_on_termination, run_command
 
-COMMAND_MODULES = ("classify", "find", "compare", "batch", "report", "demo", "risk", "study", "agreement")
+COMMAND_MODULES = ("classify", "find", "compare", "batch", "evaluate", "report", "demo", "risk", "study", "agreement")
 _NEGATIVE_NUMBER = re.compile(r"-[.,]?\d[\d.,]*(e[+-]?\d+)?(mm)?[,;)\]]*", re.IGNORECASE)
 
 

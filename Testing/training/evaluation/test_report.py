@@ -8,20 +8,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics
 
 from noduletype import Scan
 from noduletype.base.geometry import grid_to_lps
+from noduletype.evaluation.cohort import cohort
 from noduletype.io.images import write_scan
 from noduletype.io.tables import write_csv
 from noduletype.nodule_type import TYPES
 from training.__main__ import main
-from training.evaluation.report.cohort import cohort
-from training.evaluation.report.measures import Bands, auc, calibration_error
-from training.evaluation.report.reference import load_reference
+from training.evaluation.report.runs import load_reference
 from training.run_folder import PREDICTION_COLUMNS, write_run
 
 COUNT = 96
@@ -73,10 +70,14 @@ def made(tmp_path_factory):
     m.is_nodule, m.dice, failed = (ids % 24 != 5) * 1, np.where(ids == 0, 0, 0.8), ids == 0
     outlined = {"score": m.score, "long_mm": m.measured_mm, "volume_mm3": m.measured_mm**3}
     outlined = {name: np.where(failed, None, values) for name, values in outlined.items()}
+    m.shift = rng.normal(5, 10, COUNT)
     m.rows = [
         *clicks("centre", ids, m.folds, m.probabilities, is_nodule=m.is_nodule, dice=m.dice, **outlined),
         *clicks("stopping", ids, m.folds ^ 1, m.probabilities, **outlined),
         *clicks("off-centre", ids[::-1], m.folds[::-1], m.probabilities[::-1]),
+        *clicks("low dose", ids, m.folds, m.probabilities, score=m.score + m.shift),
+        *clicks("without:fissure", ids, m.folds, np.eye(6)[five(m.answer)]),
+        *clicks("only:size", ids, m.folds, m.probabilities * np.nan, score=m.long_mm),
         *clicks("vessel", ids[:10], m.folds[:10], m.probabilities[:10], is_nodule=(ids[:10] < 3) * 1),
         *clicks("bone", ids[:10], m.folds[:10], m.probabilities[:10], is_nodule=0),
     ]
@@ -85,8 +86,10 @@ def made(tmp_path_factory):
     m.few = m.folds < 2
     always_solid = np.eye(6)[0 * ids[m.few]]
     save_run(root / "svm", "svm-kmeans", clicks("centre", ids[m.few], m.folds[m.few], always_solid), root / "bare.csv")
+    published = clicks("centre", ids[m.few], m.folds[m.few], m.probabilities[m.few])
+    save_run(root / "net", "published-1", published, root / "bare.csv")
 
-    assert main(["report", str(root / "main"), str(root / "svm"), "--out", str(root / "out")]) == 0
+    assert main(["report", *(str(root / name) for name in ("main", "svm", "net")), "--out", str(root / "out")]) == 0
     m.figures = json.loads((root / "out" / "figures.json").read_bytes())
     m.page = (root / "out" / "report.html").read_text(encoding="utf-8")
     return m
@@ -120,12 +123,38 @@ def test_a_method_with_fewer_folds_meets_the_others_on_the_same_nodules(made):
     whole, part = made.figures["comparisons"]
     assert (list(whole["methods"]), list(part["methods"]), part["folds"]) == (
         ["compact"],
-        ["compact", "svm-kmeans"],
+        ["compact", "svm-kmeans", "published-1", "published-1, prior corrected"],
         [0, 1],
     )
     agrees(part["methods"]["compact"]["accuracy"], np.mean((made.truth == made.answer)[made.few]))
     agrees(part["methods"]["svm-kmeans"]["accuracy"], np.mean(made.truth[made.few] == SOLID))
     assert "triplets 1,234" in made.page
+
+
+def test_the_published_networks_are_also_scored_balanced_and_with_their_training_prior(made):
+    part, truth = made.figures["comparisons"][1], made.truth[made.few]
+    corrected = (made.probabilities[made.few] * np.bincount(made.truth[~made.few])).argmax(1)
+    assert (corrected != made.answer[made.few]).any()
+    agrees(part["methods"]["published-1, prior corrected"]["accuracy"], np.mean(corrected == truth))
+    pair, equal = (truth, made.answer[made.few]), 1 / np.bincount(truth)[truth]
+    agrees(part["balanced"]["published-1"]["accuracy"], metrics.accuracy_score(*pair, sample_weight=equal))
+    agrees(part["balanced"]["published-1"]["kappa"], metrics.cohen_kappa_score(*pair, sample_weight=equal))
+
+
+def test_the_score_is_reported_under_each_condition(made):
+    noisy, labelled = made.figures["conditions"]["low dose"], in_scope(made) & (made.suspicion != 3)
+    agrees(noisy["score_shift"], made.shift[in_scope(made)].mean())
+    for key, scores in (("auc", made.score + made.shift), ("centred_auc", made.score)):
+        agrees(noisy[key], metrics.roc_auc_score(made.suspicion[labelled] > 3, scores[labelled]))
+
+
+def test_each_ablation_is_paired_with_the_whole_model(made):
+    without, only = made.figures["ablations"]["without:fissure"], made.figures["ablations"]["only:size"]
+    change = np.mean(five(made.answer) == made.truth) - np.mean(made.answer == made.truth)
+    agrees(without["accuracy"]["difference"], change)
+    agrees(without["kappa_against_other_readers"]["difference"], 0)
+    assert "auc" not in without and "accuracy" not in only and "auc" in only
+    assert "without fissure" in made.page
 
 
 def test_model_and_reader_are_held_to_the_same_other_readers(made):
@@ -154,7 +183,7 @@ def test_subgroups_clicks_and_sizes(made):
     group = figures["subgroups"]["long axis"]["up to 6 mm"]
     agrees(group["five_types"]["accuracy"], np.mean((five(made.truth) == five(made.answer))[small]))
     assert counts(figures["conditions"]["off-centre"]["same_answer"]) == (made.is_nodule.sum(), COUNT)
-    assert list(figures["conditions"]) == ["off-centre"]
+    assert list(figures["conditions"]) == ["off-centre", "low dose"]
     assert counts(figures["background_called_no_nodule"]["all"]) == (17, 20)
     exact = binomtest(5, 5).proportion_ci()  # ten clicks in five patients
     assert figures["background_called_no_nodule"]["bone"]["low"] == pytest.approx(exact.low, abs=1e-6)
@@ -223,7 +252,7 @@ def test_a_list_without_ratings_or_outlines_still_gets_its_report(made, tmp_path
 def test_contrast_comes_from_the_blood_pool_of_a_whole_scan(made, phantom, tmp_path):
     root = shutil.copytree(made.root, tmp_path / "copy")
     write_scan(root / "0.nrrd", phantom.scan, compress=False)
-    contrast = cohort(load_reference(root / "bare.csv", None, 0))["all sites"]["traits"]["contrast"]
+    contrast = cohort(load_reference(root / "bare.csv", None, 0)[0])["all sites"]["traits"]["contrast"]
     assert contrast == {"up to 80 HU": {"total": COUNT // 8}, "not given": {"total": COUNT * 7 // 8}}
 
 
@@ -243,21 +272,3 @@ def test_a_run_that_does_not_fit_its_list_is_refused(made, tmp_path, capsys, cha
     assert main(["report", str(tmp_path), "--out", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
-
-
-@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), min_size=1, max_size=30))
-def test_the_auc_is_scikit_learns_even_with_ties(pairs):
-    positive, scores = map(np.array, zip(*pairs))
-    expected = metrics.roc_auc_score(positive, scores) if len(set(positive)) == 2 else np.nan
-    assert auc(positive, scores) == pytest.approx(expected, nan_ok=True)
-
-
-def test_calibration_error_weighs_each_bins_gap_by_its_count():
-    confidence, right = np.array([1.0, 0.9, 0.95, 0.55]), np.array([1, 0, 1, 1])
-    assert calibration_error(confidence, right) == pytest.approx(0.75 * (0.95 - 2 / 3) + 0.25 * 0.45)
-
-
-def test_a_band_includes_its_upper_limit_and_no_band_holds_the_unknown():
-    masks = Bands((5, 7), "mm").masks(np.array([5, 5.1, 7, 7.1, np.nan]))
-    found = {name: np.flatnonzero(mask).tolist() for name, mask in masks.items()}
-    assert found == {"up to 5 mm": [0], "over 5 to 7 mm": [1, 2], "over 7 mm": [3]}

@@ -16,11 +16,11 @@ from noduletype.base.geometry import as_point
 from noduletype.base.output import whole_folder, write_text
 from noduletype.base.progress import Progress
 from noduletype.errors import InputError
+from noduletype.evaluation.contrast import UNENHANCED_MAX_HU, blood_pool_hu
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan, write_scan
 from noduletype.io.tables import write_csv
 
-from ..contrast import UNENHANCED_MAX_HU, blood_pool_hu
 from ..example import CUBE_HALF_MM
 from ..splits import FOLD_COUNT, stratified_folds
 from . import CREDIT

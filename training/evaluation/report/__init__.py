@@ -6,7 +6,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-PAGE, FIGURES = "report.html", "figures.json"
+from noduletype.evaluation.figures import FIGURES, PAGE, to_json
+from noduletype.evaluation.headline import aligned
 
 
 def add_parser(commands: Any) -> None:
@@ -23,19 +24,20 @@ def add_parser(commands: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     from noduletype.base.output import check_output, whole_files, write_text
 
-    from .figures import compute, to_json
-    from .headline import headline
+    from .figures import compute, training_headline
     from .layout import report_page
     from .runs import load_runs
+    from .tables import ablation_lines
 
     check_output(args.out / PAGE)
-    reference, runs = load_runs(args.runs, args.list, args.readers)
+    reference, cubes, runs = load_runs(args.runs, args.list, args.readers)
     figures = compute(reference, runs)
-    page = report_page(figures, reference, runs[0])
+    page = report_page(figures, reference, cubes, runs[0])
     with whole_files(args.out, [PAGE, FIGURES]) as draft:
         write_text(draft / PAGE, page)
         write_text(draft / FIGURES, to_json(figures))
-    for label, value in headline(figures):
-        print(f"{label + ':':<45}{value}")
+    print(aligned(training_headline(figures)))
+    if figures["ablations"]:
+        print(f"\nWhat each part adds\n{aligned(ablation_lines(figures['ablations']))}")
     print(f"\nReport: {args.out / PAGE}\nFigures: {args.out / FIGURES}")
     return 0

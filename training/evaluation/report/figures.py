@@ -1,20 +1,23 @@
-"""Computes every number of the report as plain data, apart from the page that shows it."""
+"""Computes every number of the training report as plain data, and picks the headline figures."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from noduletype.base.statistics import RESAMPLES, rounded
+import numpy as np
 
-from .cohort import cohort
-from .measures import Figures, Share
-from .reference import Reference
+from noduletype.base.statistics import RESAMPLES
+from noduletype.evaluation.cohort import cohort
+from noduletype.evaluation.figures import model_figures
+from noduletype.evaluation.headline import format_share, headline
+from noduletype.evaluation.measures import Figures
+from noduletype.evaluation.reference import Reference
+
+from ...run_folder import OFF_CENTRE
+from .comparisons import ablations, comparisons
+from .rule_out import rule_out
 from .runs import FinishedRun
-from .score_figures import score_figures
-from .size_figures import size_figures
-from .type_figures import background, comparisons, conditions, subgroups, type_details
+from .stress_figures import background, conditions
 
 FORMAT_VERSION = 1
 
@@ -22,49 +25,35 @@ FORMAT_VERSION = 1
 def compute(reference: Reference, runs: Sequence[FinishedRun]) -> Figures:
     """Compare all runs, and describe the first in full. A part that cannot be computed is None or empty."""
     main = runs[0]
+    figures = model_figures(reference, main.name, main.centre, main.record.get("score_name"))
+    if figures["score"]:
+        figures["score"]["rule_out"] = rule_out(reference, main)
     return {
         "version": FORMAT_VERSION,
-        "method": main.name,
         "resamples": RESAMPLES,
-        "perifissural_is_model_labelled": reference.fissures_are_model_labelled,
         "runs": {run.name: _record(run) for run in runs},
+        **figures,
         "comparisons": comparisons(reference, runs),
-        "types": type_details(reference, main.centre),
-        "subgroups": subgroups(reference, main.centre),
+        "ablations": ablations(reference, main),
         "conditions": conditions(reference, main),
         "background_called_no_nodule": background(reference, main),
-        "size": size_figures(reference, main.centre),
-        "score": score_figures(reference, main),
         "cohort": cohort(reference),
     }
 
 
-def reader_agreement(figures: Figures) -> Figures | None:
-    """Return the agreement with readers on all the nodules of the first run."""
-    comparison = next(each for each in figures["comparisons"] if figures["method"] in each["methods"])
-    return comparison["against_other_readers"]
-
-
-def to_json(figures: Figures) -> str:
-    """Write the figures as JSON.
-
-    An estimate becomes `value`, `low` and `high`, and a share also has `hits` and `total`. NaN becomes null.
-    """
-    return json.dumps(_plain(figures), indent=1, ensure_ascii=False, allow_nan=False)
+def training_headline(figures: Figures) -> Iterator[tuple[str, str]]:
+    """Yield each headline figure's label and value. A part that was not measured is left out."""
+    yield "Method", f"{figures['method']}, out of fold on {figures['count']:,} nodules; 95% intervals in brackets"
+    yield from headline(figures)
+    if ruled_out := figures["score"] and figures["score"]["rule_out"]:
+        yield "Rule-out clears, of the negatives", format_share(ruled_out["negatives_ruled_out"])
+        yield "Rule-out misses, of the positives", format_share(ruled_out["positives_missed"])
+    if OFF_CENTRE in figures["conditions"]:
+        yield "Same answer off-centre", format_share(figures["conditions"][OFF_CENTRE]["same_answer"])
+    if other_tissue := figures["background_called_no_nodule"]:
+        yield '"No nodule" on other tissue', format_share(other_tissue["all"])
 
 
 def _record(run: FinishedRun) -> Figures:
     kept = {name: run.record.get(name) for name in ("method", "samples", "seed", "commit")}
-    return {**kept, "reported_folds": sorted(set(run.centre.folds.tolist())), "nodules": len(run.centre)}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Share):
-        return {"hits": value.hits, "total": value.total, **_plain(value.estimate)}
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return rounded(value) if isinstance(value, float) else value
+    return {**kept, "reported_folds": np.unique(run.folds[run.centre.nodules]).tolist(), "nodules": len(run.centre)}

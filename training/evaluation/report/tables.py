@@ -1,24 +1,17 @@
-"""Builds the report's tables from its figures."""
+"""Builds the tables that only the training report has."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from noduletype.base.page import Html, join, stacked_estimate, table, tag
-from noduletype.base.statistics import format_estimate, format_number
-from noduletype.nodule_type import TYPES, NoduleType
+from noduletype.base.page import Html, stacked_estimate, table
+from noduletype.base.statistics import UNDEFINED, format_estimate, format_number
+from noduletype.evaluation.differences import FIGURES
+from noduletype.evaluation.measures import Figures
+from noduletype.evaluation.tables import AFTER_THE_NAME, AFTER_TWO_NAMES, OVERALL, score_cells, type_name
+from noduletype.nodule_type import TYPES
 
-from .cohort import ALL_SITES
-from .measures import Figures, Share
-
-_FIVE_TYPES = [kind for kind in TYPES if kind is not NoduleType.PERIFISSURAL]
-_AFTER_THE_NAME, _AFTER_TWO_NAMES = slice(1, None), slice(2, None)  # the columns that hold numbers
-_OVERALL = {"accuracy": "Accuracy", "mean_f": "Macro F1", "kappa": "κ"}
-
-
-def type_name(figures: Figures, kind: NoduleType) -> str:
-    flagged = kind is NoduleType.PERIFISSURAL and figures["perifissural_is_model_labelled"]
-    return f"{kind} (model-labelled)" if flagged else kind.value
+_ABLATED = ("accuracy", "mean_f", "kappa", "kappa_against_other_readers", "auc")
 
 
 def runs_table(figures: Figures) -> Html:
@@ -37,50 +30,10 @@ def runs_table(figures: Figures) -> Html:
     return table(header, rows, numbers=slice(3, 5))
 
 
-def methods_table(figures: Figures, comparison: Figures) -> Html:
-    header = ("Method", *_OVERALL.values(), *(f"F1 {type_name(figures, kind)}" for kind in TYPES))
-    rows = ((name, *_scores(scores, TYPES)) for name, scores in comparison["methods"].items())
-    caption = f"The {comparison['nodules']:,} nodules of folds {_listed(comparison['folds'])}."
-    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
-
-
-def readers_table(comparison: Figures) -> Html:
-    agreement = comparison["against_other_readers"]
-    header = ("", *_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES), "κ minus a reader's")
-    rows = [("one reader", *_scores(agreement["reader"], _FIVE_TYPES), None)]
-    for name, scores in agreement["methods"].items():
-        rows.append((name, *_scores(scores, _FIVE_TYPES), stacked_estimate(scores["kappa_above_reader"], "+.3f")))
-    caption = f"The {agreement['reader']['count']:,} readings of folds {_listed(comparison['folds'])}."
-    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
-
-
-def precision_table(figures: Figures) -> Html:
-    types = figures["types"]
-    rows = [("Nodules", *map(sum, types["confusion"]))]
-    for key, label in (("precision", "Precision"), ("recall", "Recall"), ("f", "F1")):
-        rows.append((label, *map(stacked_estimate, types[key].values())))
-    return table(("", *(type_name(figures, kind) for kind in TYPES)), rows, numbers=_AFTER_THE_NAME)
-
-
-def five_types_table(figures: Figures) -> Html:
-    header = (*_OVERALL.values(), *(f"F1 {kind}" for kind in _FIVE_TYPES))
-    return table(header, [_scores(figures["types"]["five_types"], _FIVE_TYPES)], numbers=slice(None))
-
-
-def subgroups_table(figures: Figures) -> Html:
-    def cells(group: Figures) -> Sequence[object]:
-        five = group["five_types"]
-        apart = (group["perifissural_count"], stacked_estimate(group["perifissural_f"]))
-        return (five["count"], *_scores(five, ()), *apart, stacked_estimate(group["dice"], ".3f"))
-
-    perifissural = type_name(figures, NoduleType.PERIFISSURAL)
-    header = ("", "", "Nodules", *_OVERALL.values(), perifissural.capitalize(), f"F1 {perifissural}", "Dice")
-    rows = _grouped(
-        (trait, {name: cells(group) for name, group in groups.items()})
-        for trait, groups in figures["subgroups"].items()
-    )
-    caption = "Accuracy, macro F1 and κ are over five types, with perifissural as solid."
-    return table(header, rows, caption, numbers=_AFTER_TWO_NAMES)
+def methods_table(figures: Figures, methods: Figures, caption: str) -> Html:
+    header = ("Method", *OVERALL.values(), *(f"F1 {type_name(figures, kind)}" for kind in TYPES))
+    rows = ((name, *score_cells(scores, TYPES)) for name, scores in methods.items())
+    return table(header, rows, caption, numbers=AFTER_THE_NAME)
 
 
 def conditions_table(figures: Figures) -> Html:
@@ -98,94 +51,59 @@ def conditions_table(figures: Figures) -> Html:
         for name, each in figures["conditions"].items()
     )
     caption = "An answer that changes between a type and “no nodule” is not the same."
-    return table(header, rows, caption, numbers=_AFTER_THE_NAME)
+    return table(header, rows, caption, numbers=AFTER_THE_NAME)
 
 
-def shares_table(what: str, shares: Iterable[tuple[str, Share]]) -> Html:
-    rows = (
-        (label, share.hits, share.total, format_estimate(share.estimate, ".1%"))
-        for label, share in shares
-        if share.total
-    )
-    return table((what, "Count", "Of", "Share"), rows, numbers=_AFTER_THE_NAME)
-
-
-def size_table(size: Figures) -> Html:
-    measures = (
-        ("dice", "Dice, mean", ".3f"),
-        ("long_error_mm", "Long axis, mean error in mm", ".2f"),
-        ("long_bias_mm", "Long axis, bias in mm", "+.2f"),
-        ("short_error_mm", "Short axis, mean error in mm", ".2f"),
-        ("median_volume_error", "Volume, median error", ".1%"),
-    )
+def score_conditions_table(figures: Figures) -> Html:
     rows = (
         (
-            label,
-            format_estimate(size[key], form),
-            format_estimate(size["reader"][key], form) if key in size["reader"] else "–",
+            *(name, stacked_estimate(each["score_shift"], "+.1f")),
+            *(stacked_estimate(each[key], ".3f") for key in ("auc", "centred_auc")),
         )
-        for key, label, form in measures
+        for name, each in figures["conditions"].items()
     )
-    failed = f"{size['failed_outlines']} of {size['count']:,} outlines failed. They count as Dice 0 and have no size."
-    return table(("", "Model against the list", "One reader against the others"), rows, failed, numbers=_AFTER_THE_NAME)
-
-
-def auc_table(ranking: Figures, positive: str) -> Html:
-    rows = (
-        (
-            name,
-            format_estimate(curve["auc"], ".3f"),
-            format_estimate(curve["score_lead"], "+.3f") if curve["score_lead"] else None,
-        )
-        for name, curve in ranking["rankings"].items()
-    )
-    caption = f"{ranking['count']:,} nodules, {ranking['positive']:,} of them {positive}."
-    if ranking["unscored"]:
-        caption += f" Left out: {ranking['unscored']} more with no outline, and so no score."
-    return table(("Ranked by", "AUC", "The score's lead"), rows, caption, numbers=_AFTER_THE_NAME)
+    header = ("Condition", "Mean shift in the score, of 100", "AUC", "AUC, centred and unchanged")
+    return table(header, rows, "On the nodules in the score's scope that have both scores.", numbers=AFTER_THE_NAME)
 
 
 def missed_table(missed: Sequence[Figures]) -> Html:
     rows = (
         (each["id"], each["type"], format_number(each["long_mm"], ".1f"), f"{each['score']:.1f}") for each in missed
     )
-    return table(("Missed nodule", "Reference type", "Long axis, mm", "Score"), rows, numbers=_AFTER_TWO_NAMES)
+    return table(("Missed nodule", "Reference type", "Long axis, mm", "Score"), rows, numbers=AFTER_TWO_NAMES)
 
 
-def cohort_tables(cohort: Figures) -> Iterator[Html]:
-    positive, negative = ("Cancer", "Benign") if cohort["is_outcome"] else ("Suspicion above 3", "Suspicion below 3")
-    names = {"positive": positive, "negative": negative, "total": "Total"}
-    for name, site in [(ALL_SITES.capitalize(), cohort[ALL_SITES]), *cohort["sites"].items()]:
-        totals = site["nodules"]
-        rows = [
-            (key.capitalize(), "", *(f"{count:,}" for count in site[key].values())) for key in ("nodules", "patients")
-        ]
-        rows += _grouped(
-            (trait, {label: [_percent(counts[key], totals[key]) for key in totals] for label, counts in groups.items()})
-            for trait, groups in site["traits"].items()
-        )
-        heading = tag("h3", name) if cohort["sites"] else None
-        yield join(heading, table(("", "", *map(names.get, totals)), rows, numbers=_AFTER_TWO_NAMES))
-
-
-def _scores(scores: Figures, kinds: Sequence[NoduleType]) -> list[Html]:
-    return [
-        *(stacked_estimate(scores[key], ".3f") for key in _OVERALL),
-        *(stacked_estimate(scores["f"][kind.value]) for kind in kinds),
-    ]
-
-
-def _grouped(groups: Iterable[tuple[str, dict[str, Sequence[object]]]]) -> list[tuple]:
-    return [
-        ("" if place else trait.capitalize(), name, *cells)
-        for trait, rows in groups
-        for place, (name, cells) in enumerate(rows.items())
-    ]
-
-
-def _percent(count: int, total: int) -> str:
-    return f"{count:,} ({count / total:.1%})" if total else "–"
-
-
-def _listed(folds: Sequence[int]) -> str:
+def listed(folds: Sequence[int]) -> str:
     return ", ".join(map(str, folds))
+
+
+def ablation_table(ablations: Figures) -> Html:
+    keys = _ablated_figures(ablations)
+    header = ("", *(label for key in keys for label in (FIGURES[key].label, "Change")))
+    whole = {key: next(each[key].first for each in ablations.values() if key in each) for key in keys}
+    rows = [("the whole model", *(cell for key in keys for cell in (stacked_estimate(whole[key], ".3f"), None)))]
+    for condition, differences in ablations.items():
+        cells: list[Html] = []
+        for paired in map(differences.get, keys):
+            cells.append(stacked_estimate(paired.second if paired else UNDEFINED, ".3f"))
+            cells.append(stacked_estimate(paired.difference if paired else UNDEFINED, "+.3f"))
+        rows.append((_spelled(condition), *cells))
+    caption = "Each change is from the whole model, on the same nodules and the same resamples."
+    return table(header, rows, caption, numbers=AFTER_THE_NAME)
+
+
+def ablation_lines(ablations: Figures) -> Iterator[tuple[str, str]]:
+    """Yield the same table as labels and values, for a terminal."""
+    for condition, differences in ablations.items():
+        for key in _ablated_figures({condition: differences}):
+            paired = differences[key]
+            change = format_estimate(paired.difference, "+.3f")
+            yield f"{_spelled(condition)}, {FIGURES[key].label}", f"{paired.second.value:.3f}, by {change}"
+
+
+def _ablated_figures(ablations: Figures) -> list[str]:
+    return [key for key in _ABLATED if any(key in differences for differences in ablations.values())]
+
+
+def _spelled(condition: str) -> str:
+    return condition.replace(":", " ", 1)

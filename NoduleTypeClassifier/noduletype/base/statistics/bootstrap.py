@@ -46,9 +46,12 @@ class Bootstrap:
 
     def of_rows(self, statistic: Callable[[np.ndarray], ArrayLike]) -> Estimate:
         """Estimate any statistic that is given as a function of an array of row numbers, in which rows may repeat."""
-        rows = self._or_all(None)
-        resampled = [statistic(np.repeat(rows, draws[self._patient_of_row])) for draws in self._draws.T]
-        return estimate(statistic(rows), np.array(resampled) if self.patient_count() > 1 else [])
+        return estimate(statistic(self._or_all(None)), self.resampled(statistic))
+
+    def resampled(self, statistic: Callable[[np.ndarray], ArrayLike]) -> np.ndarray:
+        """Compute such a statistic for each resample. One patient gives none."""
+        rows, resamples = self._or_all(None), self._draws.T if self.patient_count() > 1 else []
+        return np.array([statistic(np.repeat(rows, draws[self._patient_of_row])) for draws in resamples])
 
     def mean(self, values: ArrayLike, rows: np.ndarray | None = None) -> Estimate:
         """Estimate the mean of the values that are not NaN."""

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from noduletype import Scan, read_scan
+from noduletype.evaluation.contrast import blood_pool_hu, contrast_band
 from noduletype.phantom import UNENHANCED_BLOOD_HU, make_phantom
-from training.data.contrast import blood_pool_hu, contrast_band
 
 
 def test_the_phantoms_blood_is_measured_with_and_without_contrast(phantom):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from noduletype.base.geometry import apply, grid_to_lps
-from noduletype.imaging.scan import Scan
+from ..base.geometry import apply, grid_to_lps
+from ..imaging.scan import Scan
 
 UNENHANCED_MAX_HU = 80
 ENHANCED_MAX_HU = 300

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from noduletype.guidelines import INPUTS
-
+from ..guidelines import INPUTS
 from .measures import Bands, Figures, masks_of
 from .reference import Reference
 
@@ -17,7 +16,7 @@ _DECADES = ("0 to 49", "50 to 59", "60 to 69", "70 to 79", "80 to 89", "90 or mo
 
 def cohort(reference: Reference) -> Figures:
     """Count each site's positive, negative and all nodules, for every trait that any nodule has."""
-    malignant, patients = reference["malignant"], reference.patients
+    malignant, patients = reference["malignant"], reference["patient"]
     outcomes = {"total": np.ones(len(malignant), bool)}
     if np.isfinite(malignant).any():
         outcomes = {"positive": malignant == 1, "negative": malignant == 0, **outcomes}
@@ -37,7 +36,7 @@ def cohort(reference: Reference) -> Figures:
 
     sites = _with_unknown(masks) if (masks := masks_of(reference["site"])) else {}
     return {
-        "is_outcome": reference.examples[0].has_outcome,
+        "is_outcome": reference.is_outcome,
         ALL_SITES: site(outcomes["total"]),
         "sites": {name: site(here) for name, here in sites.items()},
     }
