@@ -147,6 +147,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/risk.py
   noduletype/cli/study.py
   noduletype/cli/study_create.py
+  noduletype/cli/study_report.py
   noduletype/compare/__init__.py
   noduletype/compare/comparer.py
   noduletype/compare/correlation.py
@@ -275,8 +276,6 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/report/summary.py
   noduletype/report/text.py
   noduletype/study/__init__.py
-  noduletype/study/agreement.py
-  noduletype/study/analysis.py
   noduletype/study/answer_sheet.py
   noduletype/study/answers.py
   noduletype/study/case_list.py
@@ -288,20 +287,45 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/study/definition.py
   noduletype/study/design.py
   noduletype/study/export.py
-  noduletype/study/exports.py
-  noduletype/study/label_list.py
   noduletype/study/list_checks.py
   noduletype/study/manifest.py
   noduletype/study/names.py
   noduletype/study/own_questions.py
   noduletype/study/pack.py
-  noduletype/study/page.py
   noduletype/study/plan.py
   noduletype/study/protocol.py
   noduletype/study/questions.py
   noduletype/study/reading.py
-  noduletype/study/report.py
-  noduletype/study/rows.py
+  noduletype/study/results/__init__.py
+  noduletype/study/results/agreement.py
+  noduletype/study/results/analysis.py
+  noduletype/study/results/changes.py
+  noduletype/study/results/cohort.py
+  noduletype/study/results/comparisons.py
+  noduletype/study/results/diagnosis.py
+  noduletype/study/results/endpoints.py
+  noduletype/study/results/groupings.py
+  noduletype/study/results/label_list.py
+  noduletype/study/results/list_summary.py
+  noduletype/study/results/measurements.py
+  noduletype/study/results/methods.py
+  noduletype/study/results/observations.py
+  noduletype/study/results/page/__init__.py
+  noduletype/study/results/page/agreement.py
+  noduletype/study/results/page/cases.py
+  noduletype/study/results/page/diagnosis.py
+  noduletype/study/results/page/effects.py
+  noduletype/study/results/page/parts.py
+  noduletype/study/results/page/readers.py
+  noduletype/study/results/readings.py
+  noduletype/study/results/repeatability.py
+  noduletype/study/results/report.py
+  noduletype/study/results/subgroups.py
+  noduletype/study/results/summary.py
+  noduletype/study/results/tables/__init__.py
+  noduletype/study/results/tables/answers.py
+  noduletype/study/results/tables/cells.py
+  noduletype/study/results/tables/figures.py
   noduletype/study/sampling.py
   noduletype/study/seal.py
   noduletype/study/summary.py
@@ -314,7 +338,7 @@ set(MODULE_PYTHON_RESOURCES
   noduletype/base/page.css
   noduletype/evaluation/page.css
   noduletype/py.typed
-  noduletype/study/page.css
+  noduletype/study/results/page/page.css
   noduletype/weights/default.json
   noduletype/weights/default.npz
   noduletype/weights/detector.npz

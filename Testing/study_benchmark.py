@@ -19,7 +19,7 @@ from noduletype.study.export import PackCrop, export_pack
 from noduletype.study.manifest import SCANS_FOLDER
 from noduletype.study.pack import Pack
 from noduletype.study.protocol import ReadingProtocol
-from noduletype.study.report import write_report
+from noduletype.study.results.report import write_report
 from noduletype.study.terms import LABELS, Mode
 
 TIMED_ANSWERS = 50

@@ -25,7 +25,7 @@ from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
 from noduletype.study.export import export_pack
 from noduletype.study.pack import Pack
-from noduletype.study.report import write_report
+from noduletype.study.results.report import write_report
 from noduletype.study.terms import LABELS, Label, Mode
 from NoduleTypeClassifierLib.study import viewer
 from study_samples import PATIENT_NAME, make_study, read_rows, write_list, write_rows
@@ -206,7 +206,7 @@ def test_a_clipped_scan_that_an_earlier_release_took_into_a_study_is_read_and_re
     view = start(desktop, pack)
     press(desktop, clock, "1")
     assert not view.session.problem and len(saved(view)) == 1
-    assert write_report(study, [pack.folder])[0].done_count(view.session.reading.reader) == 1
+    assert write_report(study, [pack.folder])[0].done_count("R1") == 1
 
 
 def test_blinded_reading_shows_no_patient_model_or_other_reader(desktop, pack, clock, tmp_path):
@@ -216,7 +216,7 @@ def test_blinded_reading_shows_no_patient_model_or_other_reader(desktop, pack, c
     panel.reportForm.answersList.paths.append(pack.folder)
     unfold(desktop, panel, 2)
     desktop.click(panel.reportForm.writeButton)
-    assert panel.reportForm.table.rowCount
+    desktop.wait_until(lambda: "R1 is Ben" in panel.reportForm.keyLabel.text)
     slicer.util.loadVolume(str(tmp_path / "data" / f"{PATIENT_NAME}-solid.nrrd"))
     desktop.dialogs.answer(False)
     assert start(desktop, pack) is None and slicer.util.getNodesByClass("vtkMRMLVolumeNode")
@@ -234,7 +234,7 @@ def test_blinded_reading_shows_no_patient_model_or_other_reader(desktop, pack, c
     for secret in (PATIENT_NAME, "Ben", "The model", "part-solid", "Part-solid", "61%"):
         assert secret not in everything
     assert not view.session.viewer.volumeNode.GetAttributeNames()  # annotations and the data probe would read them
-    assert panel.reportForm.table.rowCount == 0
+    assert not panel.reportForm.figuresLabel.text
     module = desktop.open_module().panel
     module.logic.setVolume(view.session.viewer.volumeNode)
     assert module.logic.current is None and not module.tabs.isTabEnabled(0)
@@ -369,15 +369,18 @@ def test_a_whole_study_on_real_nodules_with_a_kill_half_way(desktop, shared, ana
     unfold(desktop, panel, 2)
     desktop.dialogs.answer(str(tmp_path / "pack"))
     desktop.click(report.answersList.addButton)
+    desktop.click(report.namesBox)
     desktop.click(report.writeButton)
+    desktop.wait_until(lambda: report.openButton.enabled)
     desktop.click(report.openButton)
     assert desktop.dialogs.opened_urls[-1].endswith("study/report/report.html") and desktop.panel_fits
     answers = read_rows(study.folder / "report" / "answers.csv")
     assert Counter(row["reader"] for row in answers) == {"Zoë": 12, "Li": 12, "Omar": 12}
     for row in answers:
         assert row["label"] == LABELS[int(scripted_key(row["reader"], row["case"], Label(row["reference"]))) - 1]
-    cells = {report.table.item(n, 0).text(): report.table.item(n, 2).text() for n in range(report.table.rowCount)}
-    assert (cells["Zoë – reference"], cells["Li – Omar"]) == ("75%", "50%")
+    cells = {frozenset((r["a"], r["b"])): r["accuracy"] for r in read_rows(study.folder / "report" / "pairs.csv")}
+    assert (cells[frozenset(("Zoë", "reference"))], cells[frozenset(("Li", "Omar"))]) == ("0.75", "0.5")
+    assert "Mean κ, reader–reader" in report.figuresLabel.text
     assert (study.folder / "report" / "report.html").read_text(encoding="utf-8").count("<img") >= 9
 
 

@@ -39,5 +39,6 @@ def test_a_study_is_set_up_read_with_the_keys_and_analysed(desktop, tmp_path):
     desktop.click(study.reportForm.answersList.addButton)
     desktop.wait_until(lambda: study.reportForm.answersList.paths)
     desktop.click(study.reportForm.writeButton)
-    assert study.reportForm.table.rowCount > 0
+    desktop.wait_until(lambda: study.reportForm.openButton.enabled)
+    assert "reader–reference" in study.reportForm.figuresLabel.text
     assert list((tmp_path / "study").rglob("*.html"))

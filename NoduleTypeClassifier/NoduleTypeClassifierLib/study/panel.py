@@ -49,7 +49,7 @@ class StudyPanel(qt.QWidget):
         self.jobs = StudyJobs(lambda isBusy: self.home.setEnabled(not isBusy))
         self.setupForm = SetupForm(host, self.jobs, self._onCreated)
         self.exportForm = ExportForm(self.jobs)
-        self.reportForm = ReportForm()
+        self.reportForm = ReportForm(self.jobs)
         self.sections = [
             _section(_("1. Set up a study"), self.setupForm),
             _section(_("2. Export the readers' pack"), self.exportForm),

@@ -61,10 +61,11 @@ def whole_file(path: Path | str, inputs: Iterable[Path | str] = ()) -> Iterator[
 
 
 @contextmanager
-def whole_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+def whole_files(folder: Path, names: Sequence[str], outdated: Sequence[str] = ()) -> Iterator[Path]:
     """Yield a temporary folder in which to write `names`. They then replace those in `folder`: all, or none.
 
     Old and new files are never there together. The first name is the last to leave and the first to arrive.
+    `outdated` files leave with the old ones.
     """
     for name in names:
         check_output(folder / name)
@@ -76,7 +77,8 @@ def whole_files(folder: Path, names: Sequence[str]) -> Iterator[Path]:
         present = [name for name in reversed(names) if (folder / name).exists()]
         for name in present:
             shutil.copymode(folder / name, new / name)
-        leaving = [(folder / name, old / name) for name in present]
+        unwanted = [name for name in dict.fromkeys(outdated) if name not in names and (folder / name).is_file()]
+        leaving = [(folder / name, old / name) for name in (*unwanted, *present)]
         arriving = [(new / name, folder / name) for name in names]
         _move_all_or_none([*leaving, *arriving])
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..base.progress import Progress
 from ..base.values import counted
 from ..errors import InputError
-from . import study_create
+from . import study_create, study_report
 
 
 def add_parser(commands: Any) -> None:
@@ -38,13 +38,7 @@ def add_parser(commands: Any) -> None:
     readers.add_argument("--reason", default="", metavar="TEXT", help="for --leave-out; the report states it")
     readers.set_defaults(run=_readers)
 
-    report = steps.add_parser("report", help="join the readers' answers, and write the page and the tables")
-    report.add_argument("study", type=Path, metavar="STUDY", help="the study's folder")
-    report.add_argument(
-        "answers", type=Path, nargs="*", metavar="ANSWERS", help="packs, folders or .sqlite files that are not in it"
-    )
-    report.add_argument("--out", type=Path, metavar="FOLDER", help="default: STUDY/report")
-    report.set_defaults(run=_report)
+    study_report.add_parser(steps)
 
 
 def _export(args: argparse.Namespace) -> int:
@@ -86,18 +80,4 @@ def _readers(args: argparse.Namespace) -> int:
     for reader in readers.all:
         print(f"{reader.name}: {reader.progress(study)}.")
     print(f"{counted(len(readers.included), 'reader')} in the analysis.", *readers.cautions(), sep="\n")
-    return 0
-
-
-def _report(args: argparse.Namespace) -> int:
-    from ..base.statistics import format_estimate
-    from ..study.definition import Study
-    from ..study.report import write_report
-
-    analysis, page = write_report(Study.load(args.study), args.answers, args.out)
-    readers, cases = counted(len(analysis.readers), "reader"), counted(len(analysis.study.cases), "case")
-    print(f"{readers}, {cases}, {analysis.study.mode}.")
-    for average in analysis.phases[0].averages:
-        print(f"Mean kappa, {average.name}: {format_estimate(average.scores.kappa)}")
-    print(*analysis.cautions(), f"Wrote {page}, and the tables beside it.", sep="\n")
     return 0

@@ -1,11 +1,12 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from sklearn import metrics
 
 from noduletype.cli import main
-from noduletype.study import label_list
+from noduletype.study.results import label_list
 from study_samples import write_rows
 
 CLEAN = (
@@ -19,7 +20,7 @@ def agreement(tmp_path, capsys):
         (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
         status = main(["agreement", str(tmp_path / "labels.csv"), *options])
         printed = capsys.readouterr()
-        return printed.err if status else json.loads(printed.out) if options else printed.out
+        return printed.err if status else json.loads(printed.out) if "--json" in options else printed.out
 
     return run
 
@@ -91,9 +92,87 @@ def test_the_patient_column_decides_what_is_resampled(agreement):
         ("case,reader,label,patient\n1,a,x,p\n1,b,x,q\n", "another patient"),
         ("case,reader,label\n1,a,x\n2,b,x\n", "nothing to compare"),
         ("case,reader,label\n", "nothing to compare"),
-        ("case,Ann,Ben\n1,x,y\n", "no column named reader, label"),
+        ("Ann,Ben\nx,y\n", "no column named case"),
+        ("case,Ann\n1,x\n", "one for each reader"),
+        ("case,Ann,ann\n1,x,y\n", "two columns for one reader"),
+        ("case,reader,first,second\n1,a,x,y\n", "no column named label"),
+        ("case,Ann,Ben\n1,x,y\n1,y,y\n", "line 3: Ann gave case 1 another label on line 2"),
         (CLEAN + "".join(f"c{n},a,{n}\n" for n in range(label_list.MAX_LABELS)), "different labels"),
     ],
 )
 def test_what_cannot_be_compared_is_named(agreement, text, message):
     assert message in agreement(text)
+
+
+def wide(rows, names=("Ann", "Ben", "Cai")):
+    return "".join(",".join(map(str, row)) + "\n" for row in [("case", *names), *((n, *r) for n, r in enumerate(rows))])
+
+
+def test_a_column_for_each_reader_gives_the_same_as_a_row_for_each_label(agreement):
+    typed = (
+        "Our readings\n;Nodule ID;Ann;Ben;Notes\n0;1;solid;Solid;easy\n1;2;part-solid;Part solid\n2;3;solid;calcified\n"
+    )
+    assert agreement(typed, "--json") == agreement(CLEAN, "--json")
+    with_others = "case,scanner,Ann,Ben\n1,GE,solid,solid\n2,GE,part-solid,part-solid\n3,GE,solid,calcified\n"
+    assert agreement(with_others, "--json", "--readers", "ann, ben") == agreement(CLEAN, "--json")
+
+
+def test_a_reference_is_compared_but_is_none_of_the_readers(agreement):
+    rows = [("x", "x", "y"), ("y", "y", "x"), ("", "y", "y")]
+    result = agreement(wide(rows, ("Ann", "Ben", "Reference")), "--json")
+    assert (result["readers"], len(result["pairs"]), result["fleiss"]["kappa"]) == (["Ann", "Ben"], 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("scale", "options"),
+    [
+        ((1, 2, 3, 4, 5), ()),
+        ((8, 9, 10, 11, 12), ()),
+        (("2", "3", "4A", "4b", "4X"), ()),
+        (("-", "low", "medium", "high", "certain"), ("--order=-,Low,medium,high,certain",)),
+    ],
+)
+@pytest.mark.parametrize("used", [(0, 1, 2, 3, 4), (0, 1, 3, 4)])
+def test_weighted_kappa_matches_scikit_learn_in_the_scales_own_order(agreement, scale, options, used):
+    steps = np.random.default_rng(1).choice(used, (40, 3))
+    steps[::2, 1] = steps[::2, 0]
+    result = agreement(wide(np.array(scale)[steps]), "--json", "--scale", "ordinal", *options)
+    for pair, columns in zip(result["pairs"], ([0, 1], [0, 2], [1, 2])):
+        expected = metrics.cohen_kappa_score(*steps[:, columns].T, labels=range(5), weights="quadratic")
+        assert pair["weighted_low"] < pair["weighted_kappa"] == pytest.approx(expected, abs=1e-6)
+        assert pair["kappa"] == pytest.approx(metrics.cohen_kappa_score(*steps[:, columns].T), abs=1e-6)
+
+
+def test_the_icc_and_the_limits_match_pingouin_and_numpy(agreement, pingouin_icc):
+    random = np.random.default_rng(0)
+    values = np.round(random.normal(9, 3, (30, 1)) + random.normal((0, 0.5, -0.4), 0.8, (30, 3)), 1)
+    values[0, 0] = np.nan
+    result = agreement(wide(values), "--json", "--scale", "measure")
+    assert [result["icc"][key] for key in ("value", "low", "high")] == pytest.approx(pingouin_icc(values), abs=1e-6)
+    assert (result["icc"]["n"], result["unread"]) == (29, 1)
+    differences = values[1:, 0] - values[1:, 1]
+    expected = differences.mean() + 1.96 * differences.std(ddof=1)
+    assert result["pairs"][0]["upper_limit"]["value"] == pytest.approx(expected, abs=1e-6)
+    commas = wide(values).replace(",", ";").replace(".", ",")
+    assert agreement(commas, "--json", "--scale", "measure") == result
+    rows = [f"{case},{'ABC'[reader]},{value} mm" for (case, reader), value in np.ndenumerate(values[1:])]
+    long = agreement("\n".join(["case,reader,diameter", *rows]), "--scale", "measure")
+    assert f"29 cases measured by all of A, B, C: {result['icc']['value']:.2f}" in long
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--scale", "measure"), "line 2, column label: 'solid' is not a number"),
+        (("--scale", "ordinal"), "with --order"),
+        (
+            ("--scale", "ordinal", "--order", "part-solid,solid"),
+            "line 7, column label: 'calcified' is not in the order",
+        ),
+        (("--scale", "ordinal", "--order", "solid,Solid"), "a label twice"),
+        (("--order", "a,b"), "Add --scale ordinal"),
+        (("--readers", "Ann,Ben"), "no column named Ann, Ben"),
+    ],
+)
+def test_what_does_not_fit_the_scale_is_named(agreement, options, message):
+    assert message in agreement(CLEAN, *options)

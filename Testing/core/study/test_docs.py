@@ -46,7 +46,7 @@ def test_a_study_without_a_model_needs_no_torch(tmp_path):
     script = """if True:
         import sys
         from noduletype.cli import main
-        import noduletype.study.report
+        import noduletype.study.results.report
         assert main(["study", "create", "list.csv", "--out", "study", "--no-model"]) == 0
         assert main(["study", "export", "study", "--out", "pack"]) == 0
         assert "torch" not in sys.modules

@@ -9,17 +9,23 @@ import pytest
 from sklearn import metrics
 from statsmodels.stats import inter_rater
 
+from noduletype.base.statistics import Bootstrap
+from noduletype.cli import main
 from noduletype.errors import InputError
-from noduletype.study.agreement import UNREAD, Agreement, LabelTable, average
 from noduletype.study.answers import Note
 from noduletype.study.collect import collect_readers
 from noduletype.study.definition import Study
-from noduletype.study.label_list import read_ratings
 from noduletype.study.pack import Pack
 from noduletype.study.plan import Step
+from noduletype.study.questions import TYPE
 from noduletype.study.reading import Reading
-from noduletype.study.report import write_report
-from noduletype.study.terms import Label, Mode
+from noduletype.study.results.agreement import Agreement, average
+from noduletype.study.results.label_list import read_observations
+from noduletype.study.results.list_summary import compare
+from noduletype.study.results.observations import Observations
+from noduletype.study.results.page.cases import most_disputed
+from noduletype.study.results.report import write_report
+from noduletype.study.terms import Label, Mode, Role
 from study_benchmark import study_times
 from study_samples import PATIENT_NAME, make_study, read_rows
 
@@ -53,7 +59,7 @@ def test_every_pair_matches_scikit_learn_with_an_unfinished_reader(tmp_path, clo
         "model": {case.id: case.verdicts["model"].label for case in study.cases},
     }
     Reading(pack, "Anm")
-    _, page = write_report(study, [pack.folder])
+    _, page = write_report(study, [pack.folder], real_names=True)
     pairs = read_rows(page.with_name("pairs.csv"))
     assert len({frozenset((row["a"], row["b"])) for row in pairs}) == len(pairs) == 6
     for row in pairs:
@@ -66,15 +72,21 @@ def test_every_pair_matches_scikit_learn_with_an_unfinished_reader(tmp_path, clo
             metrics.f1_score(a, b, labels=["solid"], average=None)[0], abs=1e-6
         )
     averages = {row["group"]: row for row in read_rows(page.with_name("averages.csv"))}
-    for group, with_model in (("human–human", False), ("human–model", True)):
-        kappas, counts = zip(*((float(r["kappa"]), int(r["n"])) for r in pairs if (r["b"] == "model") == with_model))
+    assert list(averages)[:3] == ["reader–reader", "reader–reference", "reader–model"]
+    groups = {name: [name.split("–")] for name in list(averages)[:4]}
+    groups["human–human"] = [["reader", "reader"], ["reader", "reference"]]
+    for group, roles in groups.items():
+        kappas, counts = zip(*((float(r["kappa"]), int(r["n"])) for r in pairs if [r["role_a"], r["role_b"]] in roles))
         assert float(averages[group]["kappa"]) == pytest.approx(np.average(kappas, weights=counts), abs=1e-5)
+    assert "human–human" not in text_of(page)
     votes, _ = inter_rater.aggregate_raters([[given["Ann"][case].value, b.value] for case, b in given["Ben"].items()])
     assert float(averages["readers"]["kappa"]) == pytest.approx(inter_rater.fleiss_kappa(votes), abs=1e-6)
     for sentence in ("2, of whom 1 finished", "Ben 7 of 12", "left out: Anm", "the patients of 3 of 12 cases"):
         assert sentence in text_of(page)
-    again = Agreement(read_ratings(page.with_name("labels.csv"))).pairs
-    assert [pair.scores.kappa.low for pair in again] == pytest.approx([float(row["low"]) for row in pairs], abs=1e-6)
+    again = compare(read_observations(page.with_name("labels.csv")))
+    lows = [pair.scores.kappa.low for pair in again.pairs]
+    assert lows == pytest.approx([float(row["low"]) for row in pairs], abs=1e-6)
+    assert again.fleiss_kappa().kappa.value == pytest.approx(float(averages["readers"]["kappa"]), abs=1e-6)
 
 
 def test_the_last_revision_counts_and_all_are_exported_beside_the_model(tmp_path, clock):
@@ -105,10 +117,10 @@ def test_sequential_answers_before_and_after_are_kept_apart(tmp_path, clock):
         clock.answer(session, session.suggestion.label)
     analysis, page = write_report(study, [pack.folder])
     accuracy = {(r["model_seen"], r["a"], r["b"]): float(r["accuracy"]) for r in read_rows(page.with_name("pairs.csv"))}
-    assert accuracy["no", "Ann", "reference"] == accuracy["yes", "Ann", "model"] == 1
-    assert accuracy["yes", "Ann", "reference"] == accuracy["no", "Ann", "model"] < 0.5
-    assert dataclasses.astuple(analysis.changes["Ann"])[:-1] == (12, to_model, to_model, 0, 0, 0, to_model)
-    assert analysis.changes["Ann"].moves[Label.SOLID, Label.PART_SOLID] == 2
+    assert accuracy["no", "R1", "reference"] == accuracy["yes", "R1", "model"] == 1
+    assert accuracy["yes", "R1", "reference"] == accuracy["no", "R1", "model"] < 0.5
+    assert dataclasses.astuple(analysis.changes["R1"])[:-1] == (12, to_model, to_model, 0, 0, 0, to_model)
+    assert analysis.changes["R1"].moves[Label.SOLID, Label.PART_SOLID] == 2
     assert "What the model changed" in text_of(page)
 
 
@@ -124,8 +136,8 @@ def test_each_way_of_changing_ones_mind_is_counted(tmp_path):
         for label in steps.get(case.listed["id"], ["solid"]):  # the others have no second answer yet
             file.add(Step(1, case.id, Mode.SEQUENTIAL), {"type": label}, Note(), 1)
     analysis, _ = write_report(study, [pack.folder])
-    assert dataclasses.astuple(analysis.changes["Ann"])[:-1] == (3, 2, 0, 1, 1, 1, 0)
-    assert analysis.unfinished == ["Ann"]
+    assert dataclasses.astuple(analysis.changes["R1"])[:-1] == (3, 2, 0, 1, 1, 1, 0)
+    assert analysis.unfinished == ["R1"]
 
 
 def test_assisted_answers_are_never_called_unaided(tmp_path, clock):
@@ -133,7 +145,7 @@ def test_assisted_answers_are_never_called_unaided(tmp_path, clock):
     read(study, pack, clock, "Ann")
     _, page = write_report(study, [pack.folder])
     assert {row["model_seen"] for row in read_rows(page.with_name("pairs.csv"))} == {"yes"}
-    assert "Agreement with the model in view" in text_of(page)
+    assert "Agreement with the model" in text_of(page)
 
 
 def test_answers_to_another_study_are_refused(tmp_path, clock):
@@ -164,7 +176,7 @@ def test_the_gallery_starts_with_the_most_disputed_case(tmp_path, clock):
     for name in ("Ann", "Ben", "Cai"):
         read(study, pack, clock, name, {"C0007"} if name == "Ann" else {"C0007", "C0003"} if name == "Ben" else ())
     analysis, page = write_report(study, [pack.folder])
-    assert [case.id for case, _ in analysis.phases[0].most_disputed(2)] == ["C0007", "C0003"]
+    assert [study.cases[n].id for n in most_disputed(analysis.phases[0].observations[TYPE])[:2]] == ["C0007", "C0003"]
     assert re.findall(r'alt="[^"]*(C\d+)"', page.read_text(encoding="utf-8"))[:2] == ["C0007", "C0003"]
 
 
@@ -172,10 +184,10 @@ def test_text_stays_text_and_the_page_stands_alone_without_patients(tmp_path, cl
     study, pack = make_study(tmp_path)
     for name in ("<script>x</script>", "=SUM(A1)", "Model"):
         clock.answer(Reading(pack, name), Label.NOT_A_NODULE, 3, "@cmd <img src=x>")
-    _, page = write_report(study, [pack.folder], tmp_path / "Félix 肺")
+    _, page = write_report(study, [pack.folder], tmp_path / "Félix 肺", real_names=True)
     markup = page.read_text(encoding="utf-8")
     assert "<script" not in markup and "&lt;img src=x&gt;" in markup
-    assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', markup)} == {"data:"}
+    assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', markup)} == {"data:", "#sect"}
     assert [path.name for path in page.parent.iterdir() if PATIENT_NAME in path.read_text("utf-8")] == ["cases.csv"]
     rows = read_rows(page.with_name("answers.csv"))
     assert {row["reader"] for row in rows} == {"<script>x</script>", "'=SUM(A1)", "Model (2)"}
@@ -194,8 +206,10 @@ def test_a_report_replaces_only_a_report_and_stays_out_of_packs(tmp_path, clock)
 
 
 def test_an_average_leaves_out_what_is_undefined():
-    codes = np.array([[0, 0, 1, 1], [0, 0, UNREAD, UNREAD], [0, 1, 1, 1]])
-    pairs = Agreement(LabelTable("abc", "xyz", list("pqrs"), codes)).pairs
+    codes = np.array([[0, 0, 1, 1], [0, 0, np.nan, np.nan], [0, 1, 1, 1]])
+    pairs = Agreement(
+        Observations(dict.fromkeys("abc", Role.READER), "pqrs", codes, labels="xyz"), Bootstrap("pqrs")
+    ).pairs
     assert [pair.scores.kappa.value for pair in pairs] == pytest.approx([np.nan, 0.5, 0], nan_ok=True)
     assert average(pairs).kappa.value == pytest.approx((4 * 0.5 + 2 * 0) / 6)
     assert np.isnan(average(pairs).f1_scores[2])
@@ -243,7 +257,37 @@ def test_a_report_that_fails_half_way_leaves_the_earlier_one_whole(tmp_path, clo
     folder = write_report(study, [pack.folder])[1].parent
     earlier = {path.name: path.read_bytes() for path in folder.iterdir()}
     clock.answer(Reading(pack, "Ben"), Label.SOLID)
-    monkeypatch.setattr("noduletype.study.report.write_csv", full_disk)
+    monkeypatch.setattr("noduletype.study.results.report.write_csv", full_disk)
     with pytest.raises(InputError, match="No space left"):
         write_report(study, [pack.folder])
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == earlier
+
+
+def test_readers_have_pseudonyms_unless_asked_and_no_file_of_an_earlier_report_stays(tmp_path, clock, capsys):
+    study, pack = make_study(tmp_path)
+    for name in ("Zimmermann", "Abernathy"):
+        read(study, pack, clock, name, count=3)
+    Reading(pack, "Zimermann")
+    folder, command = study.folder / "report", ["study", "report", str(study.folder), str(pack.folder)]
+    assert main([*command, "--names", "--by", "second opinion", "--by", "x"]) == 0
+    named = {path.name for path in folder.iterdir()}
+    assert "Zimmermann" in text_of(folder / "report.html")
+    (folder / "figure-99-mine.svg").touch()
+    capsys.readouterr()
+    assert main(command) == 0
+    assert "R1 is Zimmermann, R2 is Abernathy, R3 is Zimermann" in capsys.readouterr().out
+    assert not [path for path in folder.iterdir() if re.search("Zim+ermann|Abernathy", path.read_text("utf-8"))]
+    assert {path.name for path in folder.iterdir()} - named == {"figure-99-mine.svg"}
+
+
+def test_a_report_of_release_0_3_0_is_replaced_but_not_a_file_that_it_never_had(tmp_path, clock):
+    study, pack = make_study(tmp_path)
+    read(study, pack, clock, "Ann", count=1)
+    (tmp_path / "report.html").write_text('<div id="observer-study-report">')
+    for name in ("pairs.csv", "cohort.csv"):
+        (tmp_path / name).write_text("earlier")
+    with pytest.raises(InputError, match=r"cohort\.csv is not from an earlier report"):
+        write_report(study, [pack.folder], tmp_path)
+    (tmp_path / "cohort.csv").unlink()
+    write_report(study, [pack.folder], tmp_path)
+    assert read_rows(tmp_path / "pairs.csv")

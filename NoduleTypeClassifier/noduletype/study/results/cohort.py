@@ -1,0 +1,89 @@
+"""Describes a study's patients and nodules, as the first table of a paper does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..questions import StudyQuestion
+from .groupings import MAX_LEVELS, Grouping, GroupingOrigin, cells_of, find_column, levels_in, numbers_in
+from .readings import Readings, unit_of
+
+# Other columns may identify a patient, so they appear only as subgroups that the organiser chose.
+_PATIENT_COLUMNS = {"Age": ("age", "age_years", "patient_age"), "Sex": ("sex", "gender", "patient_sex")}
+
+
+class CohortRow(NamedTuple):
+    characteristic: str
+    level: str
+    cells: list[str]
+
+
+class Cohort:
+    """`rows` have a cell for each of the `columns`: all cases and, if outcomes are known, those with each outcome."""
+
+    def __init__(self, readings: Readings, groupings: Sequence[Grouping]) -> None:
+        self._readings, self._cases = readings, readings.study.cases
+        sides = {"Outcome positive": readings.outcome == 1, "Outcome negative": readings.outcome == 0}
+        self.columns = {"All": np.ones(len(self._cases), bool), **{k: v for k, v in sides.items() if v.any()}}
+        self._patients = np.array([case.patient for case in self._cases])
+        self.rows = [*self._patient_rows(), *self._nodule_rows(groupings)]
+
+    def _patient_rows(self) -> Iterator[CohortRow]:
+        scans = np.array([case.scan for case in self._cases])
+        for name, units in (("Patients", self._patients), ("Scans", scans), ("Nodules", np.arange(len(scans)))):
+            yield CohortRow(name, "", [f"{len(set(units[cases])):,}" for cases in self.columns.values()])
+        once_a_patient = [
+            np.flatnonzero(cases)[np.unique(self._patients[cases], return_index=True)[1]]
+            for cases in self.columns.values()
+        ]
+        for name, spellings in _PATIENT_COLUMNS.items():
+            if column := next(filter(None, (find_column(self._readings.study, each) for each in spellings)), None):
+                cells = cells_of(self._readings.study, column)
+                if name == "Age" and (numbers := numbers_in(cells)) is not None:
+                    yield from _quartiles(f"{name} of patients", numbers, once_a_patient, ".0f")
+                elif len(set(cells)) <= MAX_LEVELS:
+                    yield from _shares(f"{name} of patients", levels_in(cells), once_a_patient)
+
+    def _nodule_rows(self, groupings: Sequence[Grouping]) -> Iterator[CohortRow]:
+        study, columns = self._readings.study, [np.flatnonzero(cases) for cases in self.columns.values()]
+        for question in study.questions:
+            yield from self._reference_rows(question, columns)
+        for model in list(study.models)[:1]:
+            sizes = np.array([case.verdicts[model].long_mm for case in self._cases], float)
+            yield from _quartiles("Long axis by the model (mm)", sizes, columns, ".1f")
+        for grouping in groupings:
+            yield from _shares(
+                grouping.name if grouping.origin is GroupingOrigin.AUTOMATIC else f"Nodules by {grouping.name}",
+                grouping.levels,
+                columns,
+            )
+
+    def _reference_rows(self, question: StudyQuestion, columns: list[np.ndarray]) -> Iterator[CohortRow]:
+        reference, name = self._readings.reference(question), f"Reference {question.name}"
+        if not question.options:
+            yield from _quartiles(f"{name} ({unit_of(question)})", reference, columns, ".1f")
+        elif not np.isnan(reference).all():
+            levels = {option: reference == code for code, option in enumerate(question.options)}
+            yield from _shares(name, {**levels, "not given": np.isnan(reference)}, columns)
+
+
+def _shares(name: str, levels: Mapping[str, np.ndarray], columns: list[np.ndarray]) -> Iterator[CohortRow]:
+    for level, belongs in levels.items():
+        if belongs.any():
+            yield CohortRow(name, level, [f"{belongs[rows].sum():,} ({belongs[rows].mean():.0%})" for rows in columns])
+
+
+def _quartiles(name: str, values: np.ndarray, columns: list[np.ndarray], form: str) -> Iterator[CohortRow]:
+    if not np.isnan(values).all():
+        yield CohortRow(name, "median (quartiles)", [format_quartiles(values[rows], form) for rows in columns])
+        yield from _shares(name, {"not given": np.isnan(values)}, columns)
+
+
+def format_quartiles(values: np.ndarray, form: str) -> str:
+    """Format the median and quartiles of the values that are not NaN, such as "6.5 (5.0 to 9.1)"."""
+    if np.isnan(values).all():
+        return "–"
+    return "{} ({} to {})".format(*(format(each, form) for each in np.nanpercentile(values, [50, 25, 75])))

@@ -1,0 +1,159 @@
+"""The sections on agreement between observers, and of each reader with themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from ....base.charts import ForestRow, bland_altman_chart, forest_chart
+from ....base.page import Html, join, stacked_estimate, table, tag
+from ....base.statistics import UNDEFINED, Estimate, LimitsOfAgreement, format_estimate, format_number
+from ....base.values import counted
+from ...questions import StudyQuestion
+from ..agreement import Agreement, Scores
+from ..analysis import Analysis, QuestionResults
+from ..measurements import MeasurementAgreement, PooledDifferences
+from ..observations import Scale
+from ..readings import scale_of, unit_of
+from ..repeatability import RepeatedLabels
+from .parts import AFTER_THE_NAME, Charts, count_matrix, folded, note, phase_stem, shaded, side_by_side
+
+_MOST_DOTS = 3000
+_MOST_MATRICES = 100
+
+
+def between_observers(results: QuestionResults, charts: Charts) -> Html:
+    parts = []
+    for phase, agreement in results.agreements.items():
+        stem = f"{results.stem}-{phase_stem(phase)}"
+        if not agreement.pairs:
+            content = tag("p", "No case has been answered by two observers yet.")
+        elif isinstance(agreement, Agreement):
+            content = _on_labels(results.question, agreement, charts, stem)
+        else:
+            content = _on_measurements(results.question, agreement, charts, stem)
+        parts.append([tag("h3", f"Agreement {phase.name}"), content])
+    return join(parts, note("The 95% intervals resample patients, and hold for these readers. A dash is undefined."))
+
+
+def within_readers(analysis: Analysis, charts: Charts) -> Html:
+    def parts(results: QuestionResults) -> Iterator[Html]:
+        question = results.question
+        for repeat in results.repeats:
+            yield tag("h3", f"{question.name}, {repeat.phase.condition}")
+            if isinstance(repeat, RepeatedLabels):
+                own = [(name, pair.n, pair.scores) for name, pair in repeat.by_reader.items()]
+                everyone = (tag("strong", "Mean"), sum(n for _, n, _ in own), repeat.mean)
+                yield _scores_table(question, ("Reader", "Cases"), [*own, everyone])
+            else:
+                rows = [(name, pair.icc, pair.limits) for name, pair in repeat.by_reader.items()]
+                pooled = (tag("strong", "All"), UNDEFINED, repeat.pooled.limits)
+                yield _limits_table(question, "Reader", [*rows, pooled], "The second session less the first.")
+                yield _bland_altman(
+                    question, repeat.pooled, charts, f"{results.stem}-{phase_stem(repeat.phase)}-repeat"
+                )
+
+    return join(map(parts, analysis.questions))
+
+
+def _on_labels(question: StudyQuestion, agreement: Agreement, charts: Charts, stem: str) -> Html:
+    kappa_name, fleiss = "Weighted κ" if agreement.is_ordinal else "Cohen's κ", agreement.fleiss_kappa()
+    means = [(tag("strong", name), count, scores) for name, count, scores in agreement.averages]
+    each_pair = [(f"{pair.a} – {pair.b}", pair.n, pair.scores) for pair in agreement.pairs]
+    rows = [ForestRow(name, _kappa(agreement, scores)) for name, _, scores in agreement.averages]
+    chart = forest_chart(rows, kappa_name, guide=None, title=f"{kappa_name} for {question.name}")
+    matrices = [
+        count_matrix(pair.confusion, question.options, f"Rows: {pair.a}; columns: {pair.b}.")
+        for pair in agreement.pairs
+        if len(agreement.pairs) <= _MOST_MATRICES
+    ]
+    of_readers = f"Fleiss' κ of the readers on {counted(fleiss.case_count, 'case')}: {format_estimate(fleiss.kappa)}."
+    return join(
+        _scores_table(question, ("Mean over pairs", "Pairs"), means) if means else None,
+        tag("p", of_readers) if fleiss.case_count else None,
+        charts.add(f"kappa-{stem}", chart, f"Mean {kappa_name} over pairs of observers.") if len(rows) > 1 else None,
+        folded(f"{kappa_name} for every pair", _kappa_matrix(agreement)),
+        folded("Accuracy and F1 for every pair", _scores_table(question, ("Pair", "Cases"), each_pair)),
+        folded(
+            "Confusion matrices",
+            tag("div", matrices, class_="confusions") if matrices else note("They are in confusion.csv."),
+        ),
+    )
+
+
+def _kappa(agreement: Agreement, scores: Scores) -> Estimate:
+    return scores.weighted_kappa if agreement.is_ordinal else scores.kappa
+
+
+def _scores_table(question: StudyQuestion, what: Sequence[str], rows: Iterable[tuple[object, int, Scores]]) -> Html:
+    is_ordinal = scale_of(question) is Scale.ORDINAL
+    f1_names = (f"F1 {label}" for label in question.options)
+    header = (*what, *["Weighted κ"] * is_ordinal, "Cohen's κ", "Same answer", "Macro F1", *f1_names)
+
+    def cells(name: object, count: int, scores: Scores) -> Sequence[object]:
+        return (
+            name,
+            count,
+            *[stacked_estimate(scores.weighted_kappa)] * is_ordinal,
+            stacked_estimate(scores.kappa),
+            stacked_estimate(scores.accuracy, ".0%"),
+            stacked_estimate(scores.macro_f1),
+            *map(format_number, scores.f1_scores),
+        )
+
+    return tag("div", table(header, (cells(*row) for row in rows), numbers=AFTER_THE_NAME), class_="scores")
+
+
+def _kappa_matrix(agreement: Agreement) -> Html:
+    names = list(agreement.observations.roles)
+    kappas = {(pair.b, pair.a): _kappa(agreement, pair.scores) for pair in agreement.pairs}
+
+    def cell(row: int, column: int) -> object:
+        kappa = kappas.get((names[row], names[column]))
+        if kappa is None:
+            return "–" if column < row else None
+        return shaded(stacked_estimate(kappa), kappa.value)
+
+    rows = ([names[row], *(cell(row, column) for column in range(len(names) - 1))] for row in range(1, len(names)))
+    return tag("div", table(("", *names[:-1]), rows), class_="matrix")
+
+
+def _on_measurements(question: StudyQuestion, agreement: MeasurementAgreement, charts: Charts, stem: str) -> Html:
+    group = agreement.icc
+    of_readers = (
+        f"Intraclass correlation of {counted(len(group.readers), 'reader')}, on the "
+        f"{counted(group.case_count, 'case')} that all of them answered: {format_estimate(group.icc)}."
+    )
+    pooled = [(tag("strong", each.name), None, each.limits) for each in agreement.pooled]
+    caption = "The first less the second. Two readers count in both orders, so their mean difference is zero."
+    each_pair = [(f"{pair.a} – {pair.b}", pair.icc, pair.limits) for pair in agreement.pairs]
+    return join(
+        tag("p", of_readers) if group.case_count else None,
+        _limits_table(question, "Pooled over pairs", pooled, caption) if pooled else None,
+        side_by_side(_bland_altman(question, each, charts, stem) for each in agreement.pooled),
+        folded("ICC and limits for every pair", _limits_table(question, "Pair", each_pair)),
+    )
+
+
+def _limits_table(
+    question: StudyQuestion,
+    what: str,
+    rows: Sequence[tuple[object, Estimate | None, LimitsOfAgreement]],
+    caption: str = "",
+) -> Html:
+    names = (f"{name} ({unit_of(question)})" for name in ("Mean difference", "Lower limit", "Upper limit"))
+    header = (what, "Differences", *names, *["ICC"] * (rows[0][1] is not None))
+    cells = (
+        (name, f"{n:,}", *(stacked_estimate(each, "+.2f") for each in limits), stacked_estimate(icc) if icc else None)
+        for name, icc, (n, *limits) in rows
+    )
+    return table(header, cells, caption, numbers=AFTER_THE_NAME)
+
+
+def _bland_altman(question: StudyQuestion, pooled: PooledDifferences, charts: Charts, stem: str) -> Html:
+    step, unit = math.ceil(len(pooled.means) / _MOST_DOTS), unit_of(question)
+    axes = (f"Mean of the two ({unit})", f"Difference, {pooled.name} ({unit})")
+    chart = bland_altman_chart(pooled.means[::step], pooled.differences[::step], pooled.limits, *axes)
+    thinned = f" One point in {step} is drawn." if step > 1 else ""
+    caption = f"{question.name}, {pooled.name}: mean difference and limits of agreement, with 95% intervals.{thinned}"
+    return charts.add(f"bland-altman-{stem}", chart, caption)

@@ -1,0 +1,113 @@
+"""The sections with tests: the model's effect on readers, readers against the model, and subgroups."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from ....base.charts import ForestRow, forest_chart
+from ....base.page import Html, join, stacked_estimate, table, tag
+from ....base.statistics import Estimate, format_number, format_p
+from ...terms import Mode
+from ..analysis import Analysis, QuestionResults
+from ..comparisons import TIME, Contrast
+from ..endpoints import ReaderFigures
+from .parts import Charts, note, side_by_side
+
+_RANDOM = (
+    "Means over readers with 95% intervals, which treat readers and patients as random and so are wider than those "
+    "for agreement. Differences between percentages are in points. "
+)
+_NO_INTERVAL = "An interval needs two readers (three for a figure between readers), and answers that vary."
+
+
+def with_against_without(analysis: Analysis, charts: Charts) -> Html:
+    if not analysis.effects:
+        return Html()
+    header = ("Question", "Endpoint", "Readers", "Cases", "Without the model", "With the model")
+    rows = ((each.subject, each.figures.endpoint.name, *_compared(each)) for each in analysis.effects)
+    time = " The time with the model includes the first look, so it can only be longer."
+    caption = f"{_RANDOM}{_NO_INTERVAL}{time if analysis.study.mode is Mode.SEQUENTIAL else ''}"
+    stems = {TIME: "time", **{results.question.name: results.stem for results in analysis.questions}}
+    main = (next(members) for _, members in itertools.groupby(analysis.effects, lambda each: each.subject))
+    return join(
+        _tests_table(header, rows, caption),
+        side_by_side(_by_reader(each, charts, stems[each.subject]) for each in main),
+    )
+
+
+def against_the_model(analysis: Analysis) -> Html:
+    if not analysis.against_model:
+        return Html()
+    header = ("Question", "Endpoint", "Readers", "Cases", "The model alone", "Mean reader")
+    several = len(analysis.study.models) > 1
+    rows = (
+        (
+            each.subject,
+            f"{each.figures.endpoint.name}; readers {each.conditions[1]}" + f"; {each.conditions[0]}" * several,
+            *_compared(each),
+        )
+        for each in analysis.against_model
+    )
+    caption = (
+        "On the cases for which the model has an answer; its ROC curve is that of its score. The difference is the "
+        "readers' figure less the model's. A large p-value does not show that they are equally good."
+    )
+    return _tests_table(header, rows, caption)
+
+
+def subgroups(analysis: Analysis, charts: Charts) -> Html:
+    parts = [list(_subgroups(analysis, results, charts)) for results in analysis.questions if results.subgroups]
+    what = "the model's effect" if len(analysis.study.mode.conditions) > 1 else "the figure"
+    caption = f"{_RANDOM}The last column asks whether {what} differs from that in the other cases. It is not adjusted."
+    return join(parts, note(caption)) if parts else Html()
+
+
+def _subgroups(analysis: Analysis, results: QuestionResults, charts: Charts) -> Iterator[Html]:
+    endpoint, conditions = results.subgroups[0].figures.endpoint, analysis.readings.first_phases
+    is_paired = len(conditions) > 1
+    rows, forest = [], []
+    for _, members in itertools.groupby(results.subgroups, lambda each: id(each.grouping)):
+        for place, (grouping, level, figures, p) in enumerate(members):
+            means = [figures.mean(condition) for condition in range(len(conditions))]
+            shown = figures.difference().estimate if is_paired else means[0]
+            cells = [*(stacked_estimate(mean, endpoint.form) for mean in means), *[_signed(shown, figures)] * is_paired]
+            name = None if place else join(grouping.name, tag("small", grouping.origin, class_="interval"))
+            rows.append((name, level, figures.case_count, *cells, format_p(p)))
+            forest.append(ForestRow(f"{grouping.name}: {level}", shown))
+    names = [*(phase.condition.capitalize() for phase in conditions), *["Difference"] * is_paired]
+    yield tag("h3", f"{results.question.name}: {endpoint.name}")
+    yield table(("By", "Subgroup", "Cases", *names, "p against the rest"), rows, numbers=slice(2, None))
+    axis = "With the model less without" if is_paired else endpoint.name
+    chart = forest_chart(forest, axis, "+" * is_paired + endpoint.form, 0 if is_paired else None)
+    yield charts.add(f"subgroups-{results.stem}", chart, f"{results.question.name}: {endpoint.name}, by subgroup.")
+
+
+def _tests_table(header: Sequence[str], rows: Iterator[Sequence[object]], caption: str) -> Html:
+    return table((*header, "Difference", "df", "p", "p (Holm)"), rows, caption, numbers=slice(2, None))
+
+
+def _compared(comparison: Contrast) -> Sequence[object]:
+    figures, test = comparison.figures, comparison.figures.difference()
+    return (
+        len(figures.readers),
+        figures.case_count,
+        *(stacked_estimate(figures.mean(condition), figures.endpoint.form) for condition in (0, 1)),
+        tag("strong", _signed(test.estimate, figures)),
+        format_number(test.degrees_of_freedom, ".1f"),
+        format_p(test.p),
+        format_p(comparison.holm_p),
+    )
+
+
+def _signed(difference: Estimate, figures: ReaderFigures) -> Html:
+    return Html(stacked_estimate(difference, f"+{figures.endpoint.form}").replace("%", ""))
+
+
+def _by_reader(effect: Contrast, charts: Charts, stem: str) -> Html:
+    figures = effect.figures
+    rows = [ForestRow(name, own.estimate) for name, own in zip(figures.readers, figures.own_differences())]
+    rows.append(ForestRow("Mean", figures.difference().estimate, is_summary=True))
+    chart = forest_chart(rows, "With the model less without", f"+{figures.endpoint.form}", title=figures.endpoint.name)
+    caption = f"{effect.subject}: {figures.endpoint.name}. A reader's own interval treats only the patients as random."
+    return charts.add(f"effect-{stem}", chart, caption)
