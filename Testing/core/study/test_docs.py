@@ -13,7 +13,7 @@ from noduletype.study.reading import Reading
 from noduletype.study.terms import LABELS
 from study_samples import write_list
 
-PAGE = Path(__file__).parents[3] / "docs" / "observer-studies.md"
+PAGES = [Path(__file__).parents[3] / "docs" / name for name in ("observer-studies.md", "study-analysis.md")]
 
 
 def read_and_return(clock):
@@ -27,7 +27,7 @@ def read_and_return(clock):
 def test_the_commands_run_as_written(analyzer, tmp_path, clock, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_list(tmp_path).rename("cases.csv")
-    blocks = re.findall(r"```sh\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", "".join(page.read_text(encoding="utf-8") for page in PAGES), re.DOTALL)
     for line in "".join(blocks).splitlines():
         if line.startswith("# Each reader"):
             read_and_return(clock)

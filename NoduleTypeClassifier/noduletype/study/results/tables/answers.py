@@ -8,13 +8,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from ....base.statistics import rounded
+from ....base.values import yes_no_unknown
 from ....nodule_type import TYPES
 from ...definition import Study, StudyCase
 from ...questions import TYPE, StudyQuestion
 from ..analysis import Analysis
 from ..observations import Scale
 from ..readings import scale_of
-from .cells import Rows, yes_no
+from .cells import Rows
 
 _CHANGE_COLUMNS = ("differed", "to_model", "from_model", "elsewhere", "corrected", "spoiled")
 
@@ -31,7 +32,11 @@ def every_answer(analysis: Analysis) -> Rows:
         for answer in reader.answers:
             patient, cells = frozen[answer.case]
             facts = (answer.values.get(TYPE.name), answer.confidence, answer.comment, answer.saved_at, answer.seconds)
-            flags = (yes_no(answer.model_seen), revisions[answer.case, answer.session], yes_no(id(answer) in counted))
+            flags = (
+                yes_no_unknown(answer.model_seen),
+                revisions[answer.case, answer.session],
+                yes_no_unknown(id(answer) in counted),
+            )
             rest = (answer.session, *map(answer.values.get, others))
             yield (answer.case, patient, study.mode.value, reader.name, *facts, *flags, *cells, *rest)
             revisions[answer.case, answer.session] += 1
@@ -89,7 +94,7 @@ def readers(analysis: Analysis) -> Rows:
             times = (rounded(np.median(seconds)) if seconds.size else None, rounded(seconds.sum()))
             has_changes = phase.model_seen and phase.repeat == 1
             counts = (getattr(analysis.changes[name], column) if has_changes else None for column in changes)
-            yield (yes_no(phase.model_seen), name, len(seconds), len(by_case), *times, *counts, phase.repeat)
+            yield (yes_no_unknown(phase.model_seen), name, len(seconds), len(by_case), *times, *counts, phase.repeat)
 
 
 def _frozen_columns(study: Study) -> list[str]:
@@ -111,11 +116,11 @@ def _frozen_cells(study: Study, case: StudyCase) -> list[object]:
     for name, weights in study.models.items():
         verdict = case.verdicts[name]
         cells += [name, weights, verdict.label.value, *map(verdict.probabilities.get, TYPES)]
-        cells.append(yes_no(case.trained_on[name]))
+        cells.append(yes_no_unknown(case.trained_on[name]))
     for verdict in map(case.verdicts.__getitem__, study.models):
         cells += [verdict.long_mm, verdict.score, " ".join(verdict.cautions)]
     cells += [study.reference_value(case, question) for question in study.questions if not question.is_type]
-    return [*cells, None if case.outcome is None else yes_no(case.outcome)]
+    return [*cells, None if case.outcome is None else yes_no_unknown(case.outcome)]
 
 
 def _numbered(word: str, items: Iterable[object]) -> list[str]:

@@ -9,10 +9,6 @@ from ....base.statistics import rounded
 Rows = Iterator[Sequence[object]]  # the first is the header
 
 
-def yes_no(value: bool | None) -> str:
-    return {True: "yes", False: "no", None: "unknown"}[value]
-
-
 def with_intervals(*names: str) -> list[str]:
     """Name the three columns of each estimate."""
     return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]

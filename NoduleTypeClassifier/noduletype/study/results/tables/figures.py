@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ....base.statistics import UNDEFINED, Estimate, Inference, LimitsOfAgreement, rounded
+from ....base.values import yes_no_unknown
 from ...questions import StudyQuestion
 from ...terms import LABELS, Role
 from ..agreement import Agreement, Scores
@@ -16,7 +17,7 @@ from ..endpoints import ReaderFigures
 from ..measurements import MeasurementAgreement
 from ..readings import Phase
 from ..repeatability import RepeatedLabels
-from .cells import Rows, numbers, with_intervals, yes_no
+from .cells import Rows, numbers, with_intervals
 
 _SCORE_COLUMNS = (
     *("kappa", "low", "high", *with_intervals("accuracy", "mean_f")),
@@ -39,13 +40,20 @@ def pairs(analysis: Analysis) -> Rows:
     for question, phase, agreement in _on_labels(analysis):
         for pair in agreement.pairs:
             roles = (agreement.observations.roles[name].value for name in (pair.a, pair.b))
-            yield (yes_no(phase.model_seen), pair.a, pair.b, *roles, pair.n, *_scores(pair.scores, question, phase))
+            yield (
+                yes_no_unknown(phase.model_seen),
+                pair.a,
+                pair.b,
+                *roles,
+                pair.n,
+                *_scores(pair.scores, question, phase),
+            )
 
 
 def averages(analysis: Analysis) -> Rows:
     yield ("model_seen", "statistic", "group", "n", *_SCORE_COLUMNS)
     for question, phase, agreement in _on_labels(analysis):
-        seen = yes_no(phase.model_seen)
+        seen = yes_no_unknown(phase.model_seen)
         for name, pair_count, scores in (*agreement.averages, *agreement.pooled_averages):
             yield (seen, "mean over pairs", name, pair_count, *_scores(scores, question, phase))
         groups = [agreement.fleiss_kappa()]
@@ -63,7 +71,7 @@ def confusion(analysis: Analysis) -> Rows:
         for pair in agreement.pairs:
             for (row, column), count in np.ndenumerate(pair.confusion):
                 cell = (question.options[row], question.options[column], int(count))
-                yield (yes_no(phase.model_seen), pair.a, pair.b, *cell, question.name, phase.repeat)
+                yield (yes_no_unknown(phase.model_seen), pair.a, pair.b, *cell, question.name, phase.repeat)
 
 
 def measurements(analysis: Analysis) -> Rows:
@@ -71,7 +79,7 @@ def measurements(analysis: Analysis) -> Rows:
     for results in analysis.questions:
         for phase, agreement in results.agreements.items():
             if isinstance(agreement, MeasurementAgreement):
-                start, group = (results.question.name, yes_no(phase.model_seen), phase.repeat), agreement.icc
+                start, group = (results.question.name, yes_no_unknown(phase.model_seen), phase.repeat), agreement.icc
                 if group.case_count:
                     yield (*start, "readers", None, None, group.case_count, *_measured(group.icc, _NO_LIMITS))
                 for each in agreement.pooled:
@@ -85,7 +93,7 @@ def repeatability(analysis: Analysis) -> Rows:
     yield ("question", "model_seen", "reader", "n", *label_columns, *_MEASUREMENT_COLUMNS)
     for results in analysis.questions:
         for repeat in results.repeats:
-            start = (results.question.name, yes_no(repeat.phase.model_seen))
+            start = (results.question.name, yes_no_unknown(repeat.phase.model_seen))
             if isinstance(repeat, RepeatedLabels):
                 own = [(name, pair.n, pair.scores) for name, pair in repeat.by_reader.items()]
                 for name, n, each in [("all readers", sum(n for _, n, _ in own), repeat.mean), *own]:
@@ -173,5 +181,5 @@ def _p(p: float) -> float | None:
 
 
 def _who(question: StudyQuestion, each: Diagnosis) -> Sequence[object]:
-    when = (yes_no(each.phase.model_seen), each.phase.repeat) if each.phase else (None, None)
+    when = (yes_no_unknown(each.phase.model_seen), each.phase.repeat) if each.phase else (None, None)
     return (question.name, each.observer, *when)
