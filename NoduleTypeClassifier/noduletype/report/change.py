@@ -36,11 +36,12 @@ class ReportedChange:
     is_confirmed: bool = True  # False while only the software says that it is new or gone, or cannot tell
 
 
-def reported_change(review: Review, assessment: Assessment) -> ReportedChange | None:
-    """Describe the change on which the advice rests. Returns None for a nodule that has not been compared."""
+def reported_change(review: Review, assessment: Assessment, has_earlier_scan: bool) -> ReportedChange | None:
+    """Describe the change on which the advice rests. Returns None where there is nothing to compare with."""
     facts = assessment.facts
     if review.comparison is None or review.has_typed_comparison:
-        return _typed(facts, assessment.growth)
+        overlooked = ReportedChange(Trend.UNSURE, "Not compared with the earlier CT.") if has_earlier_scan else None
+        return _typed(facts, assessment.growth) or overlooked
     last = review.comparison.last
     if last.match is Match.NEW:
         return ReportedChange(Trend.NEW, "New.", last.by_reader or review.confirmed)

@@ -10,6 +10,7 @@ from ..base.page import Html, bullets, join, page, pairs, section, table, tag
 from ..case import Review, ScanRecord
 from ..guidelines import GUIDELINES, INPUTS, Advice, brock
 from . import nodule_section
+from .change import Trend
 from .reported_nodule import ReportedNodule
 from .sections import closing_line, comparison, grounds, technique, verdict, warning
 from .summary import ScanSummary
@@ -22,6 +23,7 @@ _CSS = """
 .advice { font-size: 1.15em; font-weight: 600; }
 .overview table { width: 100%; }
 .overview td:first-child { font-weight: 600; }
+.overview td:not(:first-child, :last-child) { min-width: 4.5em; }
 @media print {
   h1 { font-size: 16pt; }
   h2 { margin: 0.9rem 0 0.4rem; font-size: 11pt; }
@@ -120,7 +122,10 @@ def _overview(summary: ScanSummary) -> Html:
 
 
 def _change(entry: ReportedNodule) -> str:
-    return entry.change.text.removesuffix(".") if entry.change else ""
+    growth = entry.assessment.growth
+    if entry.trend is Trend.GROWN and growth and growth.is_significant and growth.doubling_days:
+        return f"grown; volume doubles in {growth.doubling_days:.0f} days"
+    return entry.trend.value if entry.trend else ""
 
 
 def _next_step(advice: Advice) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..base.page import Html, join, pairs, section, tag
+from ..base.page import Html, join, pairs, tag
 from ..finding import Finding, score_text
 from ..guidelines import Advice, brock
 from .reported_nodule import ReportedNodule
@@ -22,7 +22,8 @@ CSS = """
   .nodule .gallery { grid-template-columns: repeat(2, 1fr); }
 }
 @media print {
-  .nodule { break-inside: avoid; font-size: 8.5pt; line-height: 1.35; }
+  .nodule dd { break-inside: avoid; }
+  .nodule { font-size: 8.5pt; line-height: 1.35; }
   .nodule > dl { row-gap: 0.15rem; }
   .nodule .gallery { grid-template-columns: repeat(3, 36mm) 1fr; }
   .nodule .then-and-now { grid-template-columns: repeat(4, 36mm); }
@@ -39,17 +40,19 @@ def nodule_section(entry: ReportedNodule, pictures: Sequence[Html], then_and_now
     if review.finding:
         rows.append(("Position (LPS)", "{:.1f}, {:.1f}, {:.1f} mm".format(*review.finding.center_lps)))
     probabilities = _probabilities(review.finding) if review.finding and entry.is_present else None
-    return section(
-        entry.name,
+    with_heading = tag(
+        "div",
+        tag("h2", entry.name),
         tag("p", entry.description(), class_="lead"),
         (tag("p", sentence) for sentence in _changes(entry)),
         tag("p", " ".join(_sources(entry)), class_="muted") if entry.is_present else None,
         (tag("p", caution, class_="warning") for caution in _cautions(entry)),
         tag("div", then_and_now, class_="gallery then-and-now") if then_and_now else None,
         tag("div", pictures, probabilities, class_="gallery") if probabilities else None,
-        pairs(rows),
-        css_class="nodule",
+        class_="whole",
     )
+    # With two rows of pictures, a section that stayed whole would leave half of each sheet empty.
+    return tag("section", with_heading, pairs(rows), class_="nodule" if then_and_now else "nodule whole")
 
 
 def _changes(entry: ReportedNodule) -> list[str]:

@@ -47,7 +47,8 @@ def grounds(summary: ScanSummary) -> list[str]:
         lead_in = f"{count} nodules; {lead_in}" if count > 1 else lead_in.capitalize()
         lines.append(f"{lead_in} {first.name}: {first.headline}.")
         changes = Counter(entry.trend for entry in summary.entries[1:])
-        if counts := [f"{changes[trend]} {trend.value}" for trend in Trend if changes[trend]]:
+        words = {trend: "with uncertain change" if trend is Trend.UNSURE else trend.value for trend in Trend}
+        if counts := [f"{changes[trend]} {words[trend]}" for trend in Trend if changes[trend]]:
             lines.append(f"Other nodules: {', '.join(counts)}.")
     if summary.advice:
         lines.append(due_sentence(summary.advice, summary.patient.get("scan_date")))
@@ -130,7 +131,7 @@ def closing_line(summary: ScanSummary) -> str:
         "solid part": [entry for entry in present if entry.is_solid_part_estimated],
         "change": [entry for entry in summary.entries if entry.change and not entry.change.is_confirmed],
     }
-    unconfirmed = [_topic(topic, entries, summary.entries) for topic, entries in by_topic.items() if entries]
+    unconfirmed = [_topic(topic, entries, present) for topic, entries in by_topic.items() if entries]
     if summary.is_draft and summary.searched and summary.entries:
         unconfirmed = ["all findings"]
     if summary.left_out and summary.entries:
@@ -165,7 +166,7 @@ def _negative_advice(advice: Advice) -> str:
 
 def _topic(topic: str, entries: Sequence[ReportedNodule], all_entries: Sequence[ReportedNodule]) -> str:
     """Write "type of N2", or just "types" if it holds for every nodule."""
-    if len(entries) < len(all_entries):
+    if list(entries) != list(all_entries):
         return f"{topic} of {_named(entries)}"
     return topic if len(entries) == 1 else f"{topic}s"
 

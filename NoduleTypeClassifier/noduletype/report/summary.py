@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..case import Decision, Review, ScanRecord
 from ..errors import InputError
-from ..guidelines import INPUTS, Advice, Facts, Group, assess, parse_values, scan_advice
+from ..guidelines import INPUTS, Advice, Assessment, Facts, Group, assess, parse_values, scan_advice
 from .change import reported_change
 from .reported_nodule import ReportedNodule
 
@@ -31,7 +31,7 @@ class ScanSummary:
     searched: bool  # by the software
     unreviewed: int  # marks of the search that are left out, as the reader has neither accepted nor rejected them
     is_draft: bool  # no reader has looked at the scan
-    earlier_scans: tuple[EarlierCt, ...] = ()  # those that the software compared it with
+    earlier_scans: Sequence[EarlierCt]  # those that the software compared it with
     series_number: int | None = None
     has_gaps: bool = False
 
@@ -48,10 +48,10 @@ class ScanSummary:
             searched=record.search is not None,
             unreviewed=len(record.with_status(Decision.PROPOSED)),
             draft=draft,
+            earlier_scans=[EarlierCt(scan.date, scan.days) for scan in record.earlier],
         )
         return replace(
             summary,
-            earlier_scans=tuple(EarlierCt(scan.date, scan.days) for scan in record.earlier),
             series_number=record.source.series_number if record.source else None,
             has_gaps=bool(record.gaps),
         )
@@ -66,6 +66,7 @@ class ScanSummary:
         searched: bool = False,
         unreviewed: int = 0,
         draft: bool = False,
+        earlier_scans: Sequence[EarlierCt] = (),
     ) -> ScanSummary:
         """Summarise a list of nodules. Raises InputError for values that contradict each other."""
         points = [(_name(review, number), review) for number, review in enumerate(reviews, 1)]
@@ -74,7 +75,12 @@ class ScanSummary:
         left_out = [name for name, review in points if not review.is_reported]
         known = {name: value for name, value in parse_values(patient).items() if INPUTS[name].group is Group.PATIENT}
         count = sum(review.is_counted for review in reviews)
-        entries = [_entry(name, review, known, count, preferred) for name, review in points if review.is_reported]
+        entries = []
+        for name, review in points:
+            if review.is_reported:
+                assessment = _assessed(name, review, known, count)
+                change = reported_change(review, assessment, bool(earlier_scans))
+                entries.append(ReportedNodule(name, review, assessment, assessment.lead(preferred), change))
 
         # A scan without nodules is advised like one whose only nodule has gone.
         as_negative = assess(Facts.of({**known, "resolved": True}, confirmed=True))
@@ -88,7 +94,9 @@ class ScanSummary:
         refusal = as_negative.refusal
         searched = searched or unreviewed > 0
         advice = None if refusal else advice
-        return cls(entries, deciding, advice, refusal, known, left_out, errors, searched, unreviewed, draft)
+        return cls(
+            entries, deciding, advice, refusal, known, left_out, errors, searched, unreviewed, draft, earlier_scans
+        )
 
     @property
     def without_nodules(self) -> str:
@@ -111,11 +119,8 @@ def _name(review: Review, number: int) -> str:
     return f"Nodule {name}" if name.isdecimal() else name
 
 
-def _entry(
-    name: str, review: Review, patient: Mapping[str, object], marked_count: int, preferred: str | None
-) -> ReportedNodule:
+def _assessed(name: str, review: Review, patient: Mapping[str, object], marked_count: int) -> Assessment:
     try:
-        assessment = review.assess(patient, marked_count)
+        return review.assess(patient, marked_count)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return ReportedNodule(name, review, assessment, assessment.lead(preferred), reported_change(review, assessment))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from core.case.test_comparison import ball, compared, seen
 from core.report.findings import finding, record_of, size
 from noduletype import InputError, NoduleType
-from noduletype.case import Decision, Match, Nodule, Place, Review, ScanRecord
+from noduletype.case import Decision, EarlierScan, Match, Nodule, Place, Review, ScanRecord
 from noduletype.guidelines import GUIDELINES, Action, Advice, FollowUp, ct_at, parse_values
 from noduletype.imaging.source import ScanSource
 from noduletype.io.images import read_scan
@@ -245,6 +245,13 @@ def test_advice_for_growth_never_stands_beside_stable(mm, change_mm, error):
     rules = " ".join(advice.rule for advice in review.assess({**SCREENING, "setting": None}).advice.values())
     if re.search(r"(?<!not )grow(ing|n)", rules):
         assert ". Grown: was" in report_text([review], SCREENING)
+
+
+def test_a_nodule_that_a_comparison_passed_over_is_not_taken_for_a_baseline_one():
+    record = record_of([nodule(7)], SCREENING)
+    record.earlier = (EarlierScan("scan", date(2024, 6, 1), 365, registration=None, samples=None),)
+    text = scan_text(record)
+    assert "Not compared with the earlier CT." in text and "Not final" in text and "CT of 2024-06-01" in text
 
 
 def test_an_interval_is_stated_where_there_is_no_date():
