@@ -7,12 +7,17 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/classify/__init__.py
   NoduleTypeClassifierLib/classify/advice.py
   NoduleTypeClassifierLib/classify/exports.py
+  NoduleTypeClassifierLib/classify/guideline_choice.py
   NoduleTypeClassifierLib/classify/location_row.py
   NoduleTypeClassifierLib/classify/model_status.py
+  NoduleTypeClassifierLib/classify/nodule_cells.py
   NoduleTypeClassifierLib/classify/nodule_table.py
   NoduleTypeClassifierLib/classify/options.py
+  NoduleTypeClassifierLib/classify/outlook.py
+  NoduleTypeClassifierLib/classify/pane.py
   NoduleTypeClassifierLib/classify/panel.py
   NoduleTypeClassifierLib/classify/proposals.py
+  NoduleTypeClassifierLib/classify/questions.py
   NoduleTypeClassifierLib/classify/result_card.py
   NoduleTypeClassifierLib/classify/review.py
   NoduleTypeClassifierLib/classify/rotated_views.py
@@ -31,6 +36,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/scene/history.py
   NoduleTypeClassifierLib/scene/job.py
   NoduleTypeClassifierLib/scene/labelmaps.py
+  NoduleTypeClassifierLib/scene/labels.py
   NoduleTypeClassifierLib/scene/lobes.py
   NoduleTypeClassifierLib/scene/logic.py
   NoduleTypeClassifierLib/scene/model.py
@@ -64,6 +70,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/widgets/job_bar.py
   NoduleTypeClassifierLib/widgets/keys.py
   NoduleTypeClassifierLib/widgets/node_selector.py
+  NoduleTypeClassifierLib/widgets/reading_layout.py
   NoduleTypeClassifierLib/widgets/settings.py
   NoduleTypeClassifierLib/widgets/style.py
   noduletype/__init__.py

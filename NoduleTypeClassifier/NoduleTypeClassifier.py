@@ -28,7 +28,7 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
         parent.helpText = _(
             "Click a lung nodule in a chest CT to see its type, its size and the follow-up that the guidelines advise. "
             "Keys: N marks a nodule, C confirms its type, and 1 to 6 give your own. D searches the scan, and A and X "
-            "accept and reject what it proposes. "
+            "accept and reject what it proposes. J and K go from nodule to nodule, and U undoes. "
             "Research software, not a medical device."
         )
         parent.acknowledgementText = _(

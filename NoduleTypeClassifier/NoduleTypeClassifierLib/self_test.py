@@ -93,7 +93,7 @@ class SelfTest:
         self._logic.update()
         self._settle()
         proposals = self._logic.current.proposals.waiting
-        self._test.assertEqual(self._panel.proposals.table.rowCount, len(proposals))
+        self._test.assertEqual(self._panel.table.rowCount, len(proposals))
         for nodule in NODULES:
             near = [
                 each for each in proposals if math.dist(each.center_lps, nodule.center_lps) < nodule.diameter_mm / 2

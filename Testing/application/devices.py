@@ -62,7 +62,9 @@ class QtDevice:
     def key(self, keys):
         *modifiers, name = keys.split("+")
         code = getattr(qt.Qt, "Key_" + {"Esc": "Escape", "Del": "Delete"}.get(name, name))
-        modifier = qt.Qt.ControlModifier if modifiers else qt.Qt.NoModifier
+        modifier = {"": qt.Qt.NoModifier, "Ctrl": qt.Qt.ControlModifier, "Shift": qt.Qt.ShiftModifier}[
+            "".join(modifiers)
+        ]
         self._key(code, modifier, name.lower() if len(name) == 1 and not modifiers else "")
 
     def text(self, text):

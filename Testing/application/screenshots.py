@@ -17,7 +17,7 @@ from application.run import prepare_window, say  # noqa: E402
 from scenarios.support import CALCIFIED, PART_SOLID, SOLID, SPICULATED, beside, mark, open_panel  # noqa: E402
 
 FOLDER = TESTING.parent / "Resources" / "Screenshots"
-PATIENT = {"setting": "screening", "age": 64, "sex": "female", "count": 3, "emphysema": "no", "family_history": "no"}
+PATIENT = {"setting": "screening", "age": 64, "sex": "female", "emphysema": "no", "family_history": "no"}
 
 
 def grab(desktop, widget=None):
@@ -64,12 +64,13 @@ def tutorial_pictures(desktop):
     desktop.wait_until(lambda: panel.proposals.visible)
     yield "proposals", grab(desktop)
 
+    desktop.press("Z")
     mark(desktop, PART_SOLID)
     desktop.hover_at(beside(PART_SOLID, 40))
-    yield "answer", side_by_side([grab(desktop, review.card.parent()), grab(desktop, review.views)])
+    yield "answer", side_by_side([grab(desktop, part) for part in (review.card, panel.pane.views)])
 
-    open_folds(desktop, review, "patient", "risk")
-    yield "advice", side_by_side([grab(desktop, review.folds[key]) for key in ("patient", "risk")])
+    open_folds(desktop, review, "risk")
+    yield "advice", side_by_side([grab(desktop, part) for part in (review.advice, review.folds["risk"])])
 
     open_folds(desktop, review, "size")
     desktop.click(review.sizes.axesButton)

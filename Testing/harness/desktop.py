@@ -21,7 +21,7 @@ from user import User, settled
 Qt = QtCore.Qt
 LEFT, NO_BUTTON, NO_KEYS = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 MODULE_FILE = Path(__file__).resolve().parents[2] / "NoduleTypeClassifier" / "NoduleTypeClassifier.py"
-WINDOW_SIZE = (1200, 900)
+WINDOW_SIZE = (1600, 900)
 
 
 @functools.cache

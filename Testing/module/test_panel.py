@@ -25,6 +25,7 @@ from noduletype.nodule_type import NoduleType
 from NoduleTypeClassifierLib import module_panel
 from NoduleTypeClassifierLib.scene.volumes import showVolume
 from NoduleTypeClassifierLib.widgets.style import pixmapFromArray
+from scenarios.support import rows
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def panel(desktop, model):
 
 
 def cells(panel, row):
-    return [panel.table.item(row, column).text() for column in range(panel.table.columnCount)]
+    return rows(panel)[row]
 
 
 def unfolded(desktop, panel, key):
@@ -80,15 +81,17 @@ def test_escape_ends_placing(desktop, panel):
 def test_the_slider_shows_each_rotations_own_views_and_probabilities(desktop, panel, model):
     model.changes = {"fissure_normal_lps": (0.0, 0.0, 1.0)}
     mark(desktop, MEDIUM)
-    evidence = panel.review.views
-    upright = unwrap(evidence.picture).pixmap().toImage()
+    evidence = panel.pane.views
+    upright = unwrap(evidence.picture).grab().toImage()
     evidence.slider.value = 1
     assert evidence.bars.values[NoduleType.SPICULATED].text == "60%"
-    assert unwrap(evidence.picture).pixmap().toImage() != upright
-    assert evidence.fissurePicture.visible
+    assert unwrap(evidence.picture).grab().toImage() != upright
+    assert evidence.picture.rowCaptions == ["10 mm", "20 mm", "40 mm"]
+    desktop.click(evidence.fissureButton)
+    assert evidence.picture.columnCaptions == ["Fissure, edge-on"]
     model.changes = {}
     mark(desktop, LARGE)
-    assert (evidence.slider.value, evidence.fissurePicture.visible) == (0, False)
+    assert (evidence.slider.value, evidence.fissureButton.visible, len(evidence.picture.pixmaps)) == (0, False, 3)
 
 
 def test_a_picture_keeps_its_first_row_on_top(desktop):
@@ -110,7 +113,7 @@ def test_no_nodule_shows_no_type_until_the_reader_insists(desktop, panel):
     review = panel.review
     desktop.press("C")
     assert review.card.title.text == "No nodule here"
-    assert not any(part.visible for part in (review.card.bars, review.views.bars, review.advice))
+    assert not any(part.visible for part in (review.card.bars, panel.pane.views.bars, review.advice.summary))
     desktop.click(review.card.insistButton)
     assert (review.card.title.text, review.card.bars.visible) == ("Solid", True)
     assert "insisted" in review.card.notice.text
@@ -141,13 +144,13 @@ def test_overruling_keeps_both_answers_and_can_be_taken_back(desktop, panel):
 def test_selecting_jumps_deleting_removes_and_the_scan_follows_the_worst(desktop, panel):
     for point in (SMALL, LARGE, MEDIUM):
         mark(desktop, point)
-    assert panel.review.scanAdvice.title.text.endswith("N2")
+    assert panel.review.advice.grounds.text.startswith("Follows N2")
     desktop.click_cell(panel.table, 0)
     assert (slice_offset("Red"), panel.review.card.subtitle.text[:2]) == (pytest.approx(SMALL[2], abs=0.6), "N1")
     desktop.click_cell(panel.table, 1)
     desktop.press("Del")
     assert [cells(panel, row)[0] for row in range(panel.table.rowCount)] == ["N1", "N3"]
-    assert panel.review.scanAdvice.title.text.endswith("N3")
+    assert panel.review.advice.grounds.text.startswith("Follows N3")
 
 
 def test_clicking_a_point_selects_its_nodule_and_analyses_nothing(desktop, panel, model):
@@ -164,7 +167,7 @@ def test_a_drag_is_analysed_once_where_it_ends(desktop, panel, model):
     mark(desktop, MEDIUM)
     desktop.drag(ras(MEDIUM), ras(LARGE), steps=6)
     assert np.allclose(model.clicks, [MEDIUM, LARGE], atol=1)
-    assert float(cells(panel, 0)[2].split()[0]) == pytest.approx(18, abs=0.7)
+    assert float(cells(panel, 0)[2].split("×")[0]) == pytest.approx(18, abs=0.7)
 
 
 def test_dragging_an_axis_or_typing_a_size_updates_all_that_depends_on_it(desktop, panel, model):
@@ -179,7 +182,7 @@ def test_dragging_an_axis_or_typing_a_size_updates_all_that_depends_on_it(deskto
     assert review.card.scoreLabel.text != score
 
     enter(desktop, review.sizes.form, "long_mm", "4,5")
-    assert (line.GetLineLengthWorld(), cells(panel, 0)[2]) == (pytest.approx(4.5), "4.5 mm")
+    assert (line.GetLineLengthWorld(), cells(panel, 0)[2]) == (pytest.approx(4.5), "4.5×4.5")
     assert review.card.scoreLabel.text.startswith("No score")
     assert "< 6 mm" in review.advice.grounds.text
     assert (len(model.clicks), cells(panel, 0)[3]) == (1, "Provisional"), "digits in a field are no type keys"
@@ -187,7 +190,7 @@ def test_dragging_an_axis_or_typing_a_size_updates_all_that_depends_on_it(deskto
 
 def test_a_bad_value_is_refused_by_its_field_and_changes_nothing(desktop, panel):
     mark(desktop, MEDIUM)
-    desktop.click(panel.review.advice.fillInButton)
+    unfolded(desktop, panel, "patient")
     form = panel.review.patientForm
     enter(desktop, form, "age", "64")
     enter(desktop, form, "age", "640")
@@ -217,7 +220,7 @@ def test_text_still_being_typed_never_goes_to_another_nodule(desktop, panel):
     panel.logic.current.select(next(iter(panel.logic.current.record.nodules)))  # by a route that leaves the focus
     desktop.settle()
     desktop.press("Return")
-    assert cells(panel, 0)[2] != "21.0 mm"
+    assert not cells(panel, 0)[2].startswith("21.0")
 
 
 def test_when_outlining_fails_the_type_stands_and_a_typed_size_gives_advice(desktop, panel, model):
@@ -253,13 +256,15 @@ def test_without_torch_it_offers_to_install_it_and_works_from_typed_values(deskt
 
 
 def test_a_click_rewrites_only_its_own_row_and_its_own_stored_record(desktop, panel):
-    mark(desktop, SMALL)
+    for name, value in {"count": 5, "setting": "screening"}.items():  # or a second nodule would change the first's row
+        panel.logic.current.setValue(name, value)
+    mark(desktop, LARGE)
     case = panel.logic.current.stored
     panel.table.item(0, 0).setText("untouched")
     case.table.node.SetCellText(0, 0, "untouched")
     case.node.SetParameter(f"nodule:{case.selected.id}", "untouched")
     first = case.selected.id
-    mark(desktop, LARGE)
+    mark(desktop, SMALL)
     assert {cells(panel, 0)[0], case.table.node.GetCellText(0, 0), case.node.GetParameter(f"nodule:{first}")} == {
         "untouched"
     }

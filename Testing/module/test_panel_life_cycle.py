@@ -10,6 +10,7 @@ import slicer
 from module.panel_support import LARGE, MEDIUM, add_balls, mark, open_panel, ras
 from NoduleTypeClassifierLib import module_panel
 from NoduleTypeClassifierLib.scene.volumes import showVolume, visibleVolume
+from scenarios.support import rows
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def test_open_analyse_close_and_reopen(desktop, panel, model, tmp_path):
     assert (panel.table.rowCount, panel.review.visible, panel.toolbar.markButton.enabled) == (0, False, False)
     desktop.press("C")
     desktop.load_scene(tmp_path / "scene.mrb")
-    assert (panel.table.item(0, 3).text(), len(model.clicks)) == ("Confirmed", 1)
+    assert (rows(panel)[0][3], len(model.clicks)) == ("Confirmed", 1)
     mark(desktop, LARGE)
     assert [panel.table.item(row, 0).text() for row in range(panel.table.rowCount)] == ["N1", "N2"]
 
@@ -112,8 +113,8 @@ def test_in_another_module_the_keys_are_off_and_edits_still_count(desktop, panel
     desktop.click_at(ras(LARGE))
     panel.logic.current.overlay.markups["long_mm"].SetNthControlPointPosition(0, ras(MEDIUM, by=(20, 0, 0)))
     desktop.open_module()
-    assert (panel.table.rowCount, panel.table.item(0, 3).text()) == (1, "Confirmed")
-    assert float(panel.table.item(0, 2).text().split()[0]) > 15
+    assert (panel.table.rowCount, rows(panel)[0][3]) == (1, "Confirmed")
+    assert float(rows(panel)[0][2].split("×")[0]) > 15
 
 
 def test_while_someone_reads_a_study_no_result_shows_and_nothing_is_analysed(desktop, panel, model):
@@ -130,7 +131,7 @@ def test_while_someone_reads_a_study_no_result_shows_and_nothing_is_analysed(des
     host.setReading(False)
     host.tabs.currentIndex = module_panel.CLASSIFY_TAB
     desktop.settle()
-    assert (panel.table.item(0, 3).text(), len(shown_results())) == ("Confirmed", before)
+    assert (rows(panel)[0][3], len(shown_results())) == ("Confirmed", before)
 
 
 def test_the_guideline_and_the_folds_are_remembered_but_nothing_of_the_patient(desktop, panel, model):
@@ -139,8 +140,8 @@ def test_the_guideline_and_the_folds_are_remembered_but_nothing_of_the_patient(d
     desktop.choose(panel.review.patientForm.fields["known_cancer"], "Yes")
     desktop.quit()
     assert set(qt.QSettings().allKeys()) == {"NoduleTypeClassifier/guideline", "NoduleTypeClassifier/fold/patient"}
-    review = open_panel(desktop, model).review
-    assert (review.advice.guideline, review.folds["patient"].collapsed) == ("bts", False)
+    panel = open_panel(desktop, model)
+    assert (panel.choice.key, panel.review.folds["patient"].collapsed) == ("bts", False)
 
 
 def test_after_reload_the_new_panel_takes_over(desktop, panel, monkeypatch):
@@ -149,7 +150,7 @@ def test_after_reload_the_new_panel_takes_over(desktop, panel, monkeypatch):
     reloaded = slicer.modules.NoduleTypeClassifierWidget.panel.classify
     mark(desktop, LARGE)
     assert reloaded is not panel
-    assert [reloaded.table.item(row, 3).text() for row in range(2)] == ["Confirmed", "No type yet"]
+    assert [row[3] for row in rows(reloaded)] == ["Confirmed", "No type yet"]
 
 
 def test_the_self_test_passes_without_torch_and_without_a_main_window(headless, monkeypatch, phantom):

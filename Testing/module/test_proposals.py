@@ -10,6 +10,7 @@ from noduletype.case import Decision
 from noduletype.location import Lobe
 from NoduleTypeClassifierLib.scene.lobes import lobeNamed
 from NoduleTypeClassifierLib.scene.volumes import showVolume
+from scenarios.support import status_in
 
 TOTAL_SEGMENTATOR = {
     "superior lobe of right lung": Lobe.RIGHT_UPPER,
@@ -35,7 +36,7 @@ def search(desktop, panel):
 def test_the_most_urgent_proposal_comes_first_and_a_doubtful_one_last(desktop, panel):
     waiting = search(desktop, panel).proposals.waiting
     assert [nodule.place.click_lps for nodule in waiting] == [LARGE, MEDIUM, SMALL, LUNG]
-    assert panel.proposals.table.item(3, 3).text() == "Doubtful"
+    assert status_in(panel.table, 3) == "Doubtful"
 
 
 def test_a_second_search_proposes_nothing_that_was_decided(desktop, panel):
@@ -48,6 +49,7 @@ def test_a_second_search_proposes_nothing_that_was_decided(desktop, panel):
 
 def test_a_click_on_a_proposal_accepts_it(desktop, panel):
     current = search(desktop, panel)
+    desktop.press("Z")
     mark(desktop, MEDIUM)
     assert (current.selected.status, current.selected.detection, len(current.record.nodules)) == (
         Decision.ACCEPTED,

@@ -13,8 +13,10 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
 from noduletype.base.geometry import apply, swap_ras_lps
+from noduletype.case import Decision
 from noduletype.phantom import make_phantom
 from noduletype.phantom.nodules import NODULES
+from NoduleTypeClassifierLib.classify.nodule_cells import NAME, SIZE, STATUS, TYPE
 from NoduleTypeClassifierLib.scene.model import ModelState
 from NoduleTypeClassifierLib.scene.volumes import showVolume, volumeFromScan
 
@@ -66,8 +68,23 @@ def enter(desktop, form, name, text):
 
 
 def rows(panel):
+    """The name, type, size and status that the table shows for each accepted nodule."""
     table = panel.table
-    return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
+    return [
+        [*(table.item(row, column).text() for column in (NAME, TYPE, SIZE)), status_in(table, row)]
+        for row, nodule in enumerate(table.nodules)
+        if nodule.status is Decision.ACCEPTED
+    ]
+
+
+def status_in(table, row):
+    return table.item(row, STATUS).toolTip().split(".")[0]
+
+
+def question(panel, name):
+    """The row of the advice card that asks for an input."""
+    (row,) = [row for row in panel.review.advice.questions.rows if row.visible and row.inputName == name]
+    return row
 
 
 def selected(panel):

@@ -21,7 +21,7 @@ def test_the_first_click_in_a_real_series_gives_the_bars_and_the_rotated_views(d
     review = panel.review
     assert review.card.title.text == "Solid"
     assert review.card.bars.visible and abs(sum(bar.value for bar in review.card.bars.bars.values()) - 1000) <= 3
-    desktop.wait_until(lambda: review.views.picture.visible and review.views.picture.height >= 200)
+    desktop.wait_until(lambda: panel.pane.views.picture.visible and panel.pane.views.picture.height >= 200)
     assert abs(selected(panel).review.size.long_mm - 11.7) < 1
 
 

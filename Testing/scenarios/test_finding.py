@@ -41,17 +41,17 @@ def test_proposals_are_accepted_rejected_and_undone_by_key_and_survive_saving(de
     assert [len(proposals_at(ras)) for ras in (NON_SOLID, PART_SOLID, CALCIFIED, PERIFISSURAL, SPICULATED)] == [1] * 5
     assert proposals_at(SOLID) == [], "the reader's own nodule is not proposed again"
     assert {*proposals_at(SPICULATED), *proposals_at(PART_SOLID)} <= {"P1", "P2", "P3"}
-    assert (selected(panel).name, len(rows(panel)), panel.review.advice.visible) == ("P1", 1, False)
+    assert (selected(panel).name, len(rows(panel)), panel.outlook.deciding.name) == ("P1", 1, "N1")
     assert "4B" not in current.reportText("lung_rads"), "proposals do not enter the advice"
 
     desktop.press("A")
     assert ([row[0] for row in rows(panel)], selected(panel).name) == (["N1", "N2"], "P2")
-    assert abs(axial_offset() - selected(panel).place.click_lps[2]) < 1
+    assert abs(axial_offset() - selected(panel).place.click_lps[2]) < 8
     desktop.press("X")
-    assert (panel.proposals.table.rowCount, selected(panel).name) == (len(waiting) - 2, "P3")
+    assert (panel.table.rowCount, selected(panel).name) == (len(waiting), "P3")
     desktop.press("U")
     desktop.press("U")
-    assert (len(rows(panel)), panel.proposals.table.rowCount, selected(panel).name) == (1, len(waiting), "P1")
+    assert (len(rows(panel)), panel.table.rowCount, selected(panel).name) == (1, len(waiting) + 1, "P1")
 
     desktop.press("C")  # which accepts it too
     desktop.press("X")

@@ -8,6 +8,7 @@ from scenarios.support import (
     load_phantom,
     mark,
     open_panel,
+    question,
     rows,
     selected,
     unfold,
@@ -18,7 +19,7 @@ def test_typing_in_the_form_neither_sets_the_type_nor_marks_nor_hides(desktop):
     load_phantom(desktop)
     panel = open_panel(desktop)
     mark(desktop, SOLID)
-    desktop.click(panel.review.advice.fillInButton)
+    desktop.click(question(panel, "count").buttons[1])
     desktop.wait(100)
     for key in "63NHC":
         desktop.press(key)
@@ -56,7 +57,7 @@ def test_no_timer_outlives_the_panel(desktop):
     load_phantom(desktop)
     panel = open_panel(desktop)
     mark(desktop, SOLID)
-    panel.review.advice.fillInButton.click()  # without waiting, so that its timer is still running
+    question(panel, "count").buttons[1].click()  # without waiting, so that its timer is still running
     reloaded = desktop.reload_module().panel.classify
     desktop.wait(100)
     assert [row[0] for row in rows(reloaded)] == ["N1"]

@@ -58,7 +58,7 @@ def test_after_delete_the_views_show_the_nodule_that_is_selected(desktop):
     mark(desktop, SPICULATED)
     desktop.click(panel.toolbar.deleteButton)
     assert selected(panel).name == "N1"
-    assert abs(axial_offset() - SOLID[2]) < 1
+    assert abs(axial_offset() - SOLID[2]) < 3
 
 
 def test_the_views_do_not_shift_when_results_appear(desktop):

@@ -19,11 +19,16 @@ def test_dragging_the_solid_parts_line_changes_the_category(desktop):
     panel = open_panel(desktop)
     mark(desktop, PART_SOLID)
     desktop.press("3")
-    unfold(desktop, panel.review.folds["size"])
-    desktop.click(panel.review.sizes.solidButton)
+    desktop.click(panel.review.card.solidButton)
     before = selected(panel).review
     start, end = ends_ras(panel, "solid_mm")
     assert abs(np.linalg.norm(end - start) - before.values["solid_mm"]) < 0.01
+    overlay = panel.logic.current.overlay
+    solid, whole = (
+        np.reshape(node.GetPolyData().GetBounds(), (3, 2)) for node in (overlay.solidPartNode, overlay.outlineNode)
+    )
+    assert (whole[:, 0] < solid[:, 0]).all() and (solid[:, 1] < whole[:, 1]).all(), "it is outlined within the nodule"
+    assert all((solid[:, 0] - 0.5 < tip).all() and (tip < solid[:, 1] + 0.5).all() for tip in (start, end))
     assert before.assess({}).advice["lung_rads"].category in ("4A", "4B")
 
     desktop.drag(end, start + (end - start) * 5 / np.linalg.norm(end - start))

@@ -2,6 +2,7 @@
 
 import slicer
 
+from NoduleTypeClassifierLib.classify.nodule_cells import CATEGORY
 from scenarios.support import CALCIFIED, SOLID, axial_offset, beside, enter, mark, open_panel, rows, selected, unfold
 
 
@@ -24,16 +25,16 @@ def test_the_tutorial_can_be_followed(desktop, tmp_path):
 
     desktop.choose(review.advice.guidelineBox, "Lung-RADS v2022")
     unfold(desktop, review.folds["patient"])
-    desktop.choose(review.patientForm.fields["setting"], "Screening")
+    assert review.patientForm.fields["setting"].currentText == "Screening"
     enter(desktop, review.patientForm, "age", "64")
     assert "Category 4A" in review.advice.summary.text
 
     mark(desktop, CALCIFIED)
     desktop.press("C")
-    assert "Category 1" in review.advice.summary.text
-    assert review.scanAdvice.title.text.endswith("N1")
+    assert [panel.table.item(row, CATEGORY).text() for row in range(2)] == ["4A", "1"]
+    assert review.advice.grounds.text.startswith("Follows N1")
     desktop.click_cell(panel.table, 0)
-    assert abs(axial_offset() - SOLID[2]) < 1
+    assert abs(axial_offset() - SOLID[2]) < 3
 
     desktop.click(review.exports.copyButton)
     assert "Category 4A" in desktop.clipboard

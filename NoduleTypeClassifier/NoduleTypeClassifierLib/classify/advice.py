@@ -1,96 +1,83 @@
-"""Follow-up advice: the selected nodule's, the scan's, and every guideline side by side. The wording is the core's."""
+"""Follow-up advice: the scan's, and every guideline side by side for one nodule. The wording is the core's."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import qt
 from slicer.i18n import tr as _
 
 from noduletype.case import Decision, Nodule, ScanRecord
-from noduletype.guidelines import GUIDELINES, Advice, Assessment, Urgency, scan_advice
+from noduletype.guidelines import GUIDELINES, Assessment, Urgency
 
-from ..widgets import settings
-from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText
+from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, listed, plainLabel, row, showText
+from .outlook import Outlook
+from .questions import Questions
 
 
 class AdviceCard(Card):
-    def __init__(self, onGuideline: Callable[[], None], onFillIn: Callable[[], None]) -> None:
+    """The advice for the whole scan, with what could still change it."""
+
+    def __init__(
+        self, onGuideline: Callable[[str], None], onConfirmAll: Callable[[], None], questions: Questions
+    ) -> None:
         super().__init__()
-        self._onGuideline = onGuideline
-        stored = settings.recall(settings.GUIDELINE)
-        self.guideline = stored if stored in GUIDELINES else next(iter(GUIDELINES))
         self.guidelineBox = ComboBox(
-            _("The guideline that you prefer. Where it does not apply, one that does is shown."),
+            _("Your guideline. Lung-RADS takes the CT for a screening one, Fleischner for an incidental one."),
             (guideline.title for guideline in GUIDELINES.values()),
-            self._choose,
+            lambda index: onGuideline(list(GUIDELINES)[index]),
         )
-        self.guidelineBox.currentIndex = list(GUIDELINES).index(self.guideline)
         self.guidelineBox.setFixedWidth(150)
+        self.confirmAllButton = button(
+            _("Confirm all"),
+            _("Agree with every accepted nodule's type and lobe in the table (Shift+C)."),
+            onConfirmAll,
+        )
         self.heading = plainLabel(scale=0.92)
-        self.summary = plainLabel(scale=1.05, bold=True)
-        self.doubts = Notice(0.92)
+        self.summary = plainLabel(bold=True)
         self.grounds = plainLabel(scale=0.92)
-        self.fillInButton = button(_("Fill in…"), _("Go to the first fact that this advice lacks."), onFillIn)
-        top = row(plainLabel(_("Follow-up"), bold=True, wrap=False), self.fillInButton, self.guidelineBox, stretch=0)
-        column(self, top, self.heading, self.summary, self.doubts, self.grounds, margin=9, spacing=5)
-
-    def display(self, assessment: Assessment | None, contradiction: str) -> None:
-        contradiction = contradiction or (assessment.refusal if assessment else "")
-        advice = assessment.lead(self.guideline) if assessment and not assessment.refusal else None
-        showText(self.heading, advice.heading if advice else "")
-        showText(self.summary, "\n".join(advice.summary_lines) if advice else "")
-        self.fillInButton.visible = bool(advice and advice.missing)
-        showText(self.grounds, " ".join(advice.grounds) if advice else "")
-        if advice:
-            self.doubts.display("\n".join(advice.doubts), Tone.CAUTION)
-        else:
-            self.doubts.display(contradiction, Tone.ERROR)
-
-    def _choose(self, index: int) -> None:
-        self.guideline = list(GUIDELINES)[index]
-        settings.remember(settings.GUIDELINE, self.guideline)
-        self._onGuideline()
-
-
-class ScanCard(Card):
-    """Shows the advice for the whole scan. It is hidden while the selected nodule is the only one."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.title = plainLabel(bold=True)
-        self.heading = plainLabel(scale=0.92)
-        self.summary = plainLabel()
-        self.hint = plainLabel(_("Another type or size could change it; see the report."), 0.92)
         self.doubts = Notice(0.92)
-        column(self, self.title, self.heading, self.summary, self.hint, self.doubts, margin=9, spacing=3)
+        self.questions = questions
+        top = row(
+            plainLabel(_("Follow-up"), bold=True, wrap=False), self.confirmAllButton, self.guidelineBox, stretch=0
+        )
+        column(self, top, self.heading, self.summary, self.grounds, self.doubts, questions, margin=7, spacing=3)
 
-    def display(self, record: ScanRecord, selected: Nodule, guideline: str, above: Advice | None) -> None:
-        """Show the scan's advice, without repeating the advice `above`, which the panel already shows."""
-        nodules = [nodule for nodule in record.accepted if nodule.review.is_nodule]
-        assessed = {nodule: assessment for nodule in nodules if (assessment := record.assessment(nodule))}
-        names = [nodule.review.name for nodule in assessed]
-        overall = scan_advice(list(assessed.values()), guideline, names)
-        self.visible = overall is not None and nodules != [selected]
-        if overall is None:
-            return
-        self.title.text = _("Whole scan: follows {name}").format(name=names[overall.index])
-        showText(self.heading, "" if above and above.heading == overall.advice.heading else overall.advice.heading)
-        isRepeated = above is not None and above.summary == overall.advice.summary
-        if len(assessed) < len(nodules) and overall.advice.urgency <= Urgency.CT_12_MONTHS:
-            # The nodules that could be assessed must not let the patient go.
-            self.summary.text = _("No advice until the values that contradict each other are corrected.")
-        elif isRepeated:
-            self.summary.text = _("The same advice as above.")
+    def display(self, record: ScanRecord, selected: Nodule | None, outlook: Outlook) -> None:
+        self.guidelineBox.currentIndex = list(GUIDELINES).index(outlook.guideline)
+        advice = outlook.scan.advice if outlook.scan and not outlook.refusal else None
+        if advice and outlook.inConflict and advice.urgency <= Urgency.CT_12_MONTHS:
+            advice = None  # the nodules that could be assessed must not let the patient go
+        setting = record.facts.get("setting")
+        heading = [advice.heading] if advice else []
+        heading += [_("{setting} CT").format(setting=setting.value)] if setting else []
+        showText(self.heading, " · ".join(heading))
+        showText(self.summary, "\n".join(advice.summary_lines) if advice else "")
+        grounds = []
+        if advice and outlook.deciding:
+            if len(outlook.nodules) > 1:
+                grounds.append(_("Follows {name}.").format(name=outlook.deciding.name))
+            grounds += replace(advice, missing=()).grounds  # the questions name what is missing
+        showText(self.grounds, " ".join([*grounds, *_openPoints(record, selected, outlook)]))
+        if error := outlook.refusal or "\n".join(
+            f"{each.name}: {record.conflict(each)}" for each in outlook.inConflict
+        ):
+            self.doubts.display(error, Tone.ERROR)
         else:
-            self.summary.text = "\n".join(overall.advice.summary_lines)
-        doubts = list(overall.advice.on_confirming)
-        self.hint.visible = bool(overall.advice.would_change) and not (isRepeated and above and above.would_change)
-        if unreviewed := len(record.with_status(Decision.PROPOSED)):
-            doubts.append(_("Proposals not reviewed, which could change this: {count}.").format(count=unreviewed))
-        if lacking := len(overall.unassessed) + len(nodules) - len(assessed):
-            doubts.append(_("Nodules without advice, which could change this: {count}.").format(count=lacking))
-        self.doubts.display("\n".join(doubts), Tone.CAUTION)
+            self.doubts.display("\n".join(outlook.doubts.get(selected, ())) if selected else "", Tone.CAUTION)
+        self.questions.display(outlook, selected, record.marked_count)
+
+
+def _openPoints(record: ScanRecord, selected: Nodule | None, outlook: Outlook) -> list[str]:
+    """Return sentences on what else could change the advice."""
+    sentences = []
+    others = [nodule.name for nodule in record.accepted if outlook.couldChangeAdvice(nodule) and nodule is not selected]
+    if others:
+        sentences.append(_("Could change with {names}.").format(names=listed(others)))
+    if outlook.scan and record.with_status(Decision.PROPOSED):
+        sentences.append(_("Proposals do not count yet."))
+    return sentences
 
 
 class RiskDetails(qt.QWidget):

@@ -14,7 +14,7 @@ from noduletype.report import file_stem
 
 from ..scene.open_scan import OpenScan
 from ..widgets import settings
-from ..widgets.style import Notice, Tone, button, column, row
+from ..widgets.style import Notice, Tone, button, column, row, setTextSize
 
 _SUFFIXES = {".html": (".html", ".htm"), ".csv": (".csv",), ".json": (".json",)}
 
@@ -38,7 +38,9 @@ class Exports(qt.QWidget):
             _("Save the nodules with their outlines as JSON, for scripts."),
             lambda: self._try(self._saveCase),
         )
-        column(self, row(self.copyButton, self.reportButton, self.csvButton, self.caseButton), self.notice)
+        setTextSize(self.copyButton, bold=True)
+        reports, data = row(self.copyButton, self.reportButton), row(self.csvButton, self.caseButton)
+        column(self, reports, self.notice, data, spacing=4)
 
     def _try(self, export: Callable[[], str]) -> None:
         try:

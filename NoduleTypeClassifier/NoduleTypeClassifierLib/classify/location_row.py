@@ -32,11 +32,12 @@ class LocationRow(qt.QWidget):
         super().__init__()
         self._onChooseLobe = onChooseLobe
         self._offered: tuple[Lobe, ...] = ()
-        self.label = plainLabel()
+        self.label = plainLabel(scale=0.92)
         toolTip = _("Confirm this lobe. To give another, open Lobe and features.")
         self.buttons = [button("", toolTip, partial(self._choose, index)) for index in range(2)]
         for widget in self.buttons:
             setTextSize(widget, 0.92)
+            widget.setFixedHeight(self.fontMetrics().height() + 5)
         column(self, row(self.label, *self.buttons, stretch=0))
 
     def display(self, review: Review) -> None:

@@ -1,100 +1,140 @@
-"""The scan's nodules, one a row."""
+"""The scan's nodules and the search's proposals, one a row."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.case.nodule import Decision, Nodule
+from noduletype.case import Decision, Nodule, ScanRecord
 from noduletype.imaging.pictures import TYPE_COLORS
 
-from ..widgets.style import typeName
+from ..widgets.style import Tone, setTextSize
+from .nodule_cells import COLUMNS, NAME, STATUS, TYPE, TableCell, cellsOf, headings, widestTexts
+from .outlook import Outlook
 
-_VISIBLE_ROWS = 4
+VISIBLE_ROWS = 12  # where the table has to ask for its height; in the pane it takes all that there is
+_LEAST_ROWS = 3
+_TEXT_SCALE = 0.92
+_CELL_MARGIN, _ICON_PIXELS = 9, 9
 
 
 class NoduleTable(qt.QTableWidget):
-    def __init__(self, title: str, onSelect: Callable[[str], None]) -> None:
+    def __init__(self, onSelect: Callable[[str], None], onSort: Callable[[], None]) -> None:
         super().__init__()
-        self._shown: list[Nodule] = []
-        self._onSelect = onSelect
+        self.nodules: list[Nodule] = []  # in the order of the rows
+        self._onSelect, self._onSort = onSelect, onSort
+        self._cells: dict[Nodule, tuple[Any, list[TableCell]]] = {}  # each with what else it was made from
+        self._written: list[list[TableCell]] = []
+        self._sortColumn, self._isReversed = NAME, False
         self._isDisplaying = False
         self._icons = {kind: _swatch(color) for kind, color in TYPE_COLORS.items()}
-        self.setColumnCount(4)
-        self.setHorizontalHeaderLabels([title, _("Type"), _("Long axis"), _("Status")])
-        self.toolTip = _("Select a nodule to bring it into the slice views. Rename it in the Markups module.")
+        setTextSize(self, _TEXT_SCALE)
+        self.setColumnCount(len(COLUMNS))
+        self.setHorizontalHeaderLabels(headings())
+        self.toolTip = _("Select a nodule to zoom to it (J, K). Click a heading to sort. Proposals are in italics.")
         self.selectionBehavior = qt.QAbstractItemView.SelectRows
         self.selectionMode = qt.QAbstractItemView.SingleSelection
         self.editTriggers = qt.QAbstractItemView.NoEditTriggers
         self.horizontalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOff
         self.showGrid = self.wordWrap = self.tabKeyNavigation = False
-        self.iconSize = qt.QSize(10, 10)
-        self._rowHeight = self.fontMetrics().height() + 7
+        self.iconSize = qt.QSize(_ICON_PIXELS, _ICON_PIXELS)
+        self._rowHeight = self.fontMetrics().height() + 5
         self.verticalHeader().visible = False
         self.verticalHeader().minimumSectionSize = self.verticalHeader().defaultSectionSize = self._rowHeight
-        # Sizing a column to its contents would measure every row at each click.
-        header = self.horizontalHeader()
-        header.setSectionResizeMode(qt.QHeaderView.Stretch)
-        header.setSectionResizeMode(1, qt.QHeaderView.Fixed)
-        header.resizeSection(1, 30 + max(self.fontMetrics().horizontalAdvance(typeName(kind)) for kind in TYPE_COLORS))
-        header.defaultAlignment = qt.Qt.AlignLeft | qt.Qt.AlignVCenter
-        header.highlightSections = False
+        self._setUpHeader()
         self.connect("currentCellChanged(int,int,int,int)", self._onRow)
         self.connect("cellClicked(int,int)", self._onRow)
 
-    def display(self, nodules: Sequence[Nodule], selected: Nodule | None) -> None:
+    def display(self, record: ScanRecord, selected: Nodule | None, outlook: Outlook) -> None:
         """Show the nodules, rewriting only the rows that have changed."""
+        listed = [nodule for nodule in record.nodules.values() if nodule.status is not Decision.REJECTED]
+        self._cells = {nodule: self._cellsOf(nodule, record, outlook) for nodule in listed}
+        self.nodules = self._sorted(listed)
+        rows = [self._cells[nodule][1] for nodule in self.nodules]
         self._isDisplaying = True
-        if len(nodules) != len(self._shown):
-            self.setRowCount(len(nodules))
-            rows = min(len(nodules), _VISIBLE_ROWS)
-            self.setFixedHeight(
-                self.horizontalHeader().sizeHint.height() + rows * self._rowHeight + 2 * self.frameWidth
-            )
-        for line, nodule in enumerate(nodules):
-            if line >= len(self._shown) or nodule is not self._shown[line]:
-                self._fill(line, nodule)
-        self._shown = list(nodules)
-        self.visible = bool(nodules)
-        if selected not in self._shown:
+        self.setRowCount(len(rows))
+        for line, cells in enumerate(rows):
+            if line >= len(self._written) or cells is not self._written[line]:
+                self._fill(line, self.nodules[line], cells, outlook)
+        self._written = rows
+        if selected is None or selected not in self.nodules:
             self.setCurrentCell(-1, -1)
-        elif selected and self.currentRow() != self._shown.index(selected):
-            self.setCurrentCell(self._shown.index(selected), 0)
+        elif self.currentRow() != self.nodules.index(selected):
+            self.setCurrentCell(self.nodules.index(selected), 0)
         self._isDisplaying = False
 
-    def _fill(self, line: int, nodule: Nodule) -> None:
-        review = nodule.review
-        longMm = review.values.get("long_mm") if review.is_nodule else None
-        texts = (
-            review.name,
-            typeName(review.type) if review.type else "–",
-            f"{longMm:.1f} mm" if longMm else "–",
-            _status(nodule),
+    def fitHeight(self, fillsPane: bool) -> None:
+        rows = _LEAST_ROWS if fillsPane else max(min(self.rowCount, VISIBLE_ROWS), 1)
+        self.minimumHeight = self.horizontalHeader().sizeHint.height() + rows * self._rowHeight + 2 * self.frameWidth
+        self.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+
+    def selectNext(self, step: int) -> None:
+        """Go so many rows down, and round from the last to the first."""
+        if self.nodules:
+            line = self.currentRow() + step if self.currentRow() >= 0 else min(step, 0)
+            self._onSelect(self.nodules[line % len(self.nodules)].id)
+
+    def _setUpHeader(self) -> None:
+        header = self.horizontalHeader()
+        setTextSize(header, _TEXT_SCALE)
+        header.minimumSectionSize = _CELL_MARGIN
+        header.defaultAlignment = qt.Qt.AlignLeft | qt.Qt.AlignVCenter
+        header.highlightSections = False
+        header.setSectionResizeMode(
+            qt.QHeaderView.Fixed
+        )  # sizing to the contents would measure every row at each click
+        header.setSectionResizeMode(NAME, qt.QHeaderView.Stretch)
+        for place, texts in widestTexts().items():
+            width = max(self.fontMetrics().horizontalAdvance(text) for text in (headings()[place], *texts))
+            header.resizeSection(place, width + _CELL_MARGIN + (_ICON_PIXELS + 6 if place == TYPE else 0))
+        header.connect("sectionClicked(int)", self._sortBy)
+
+    def _cellsOf(self, nodule: Nodule, record: ScanRecord, outlook: Outlook) -> tuple[Any, list[TableCell]]:
+        basis = assessment, guideline, isOpen = (
+            record.assessment(nodule),
+            outlook.guideline,
+            outlook.couldChangeAdvice(nodule),
         )
-        for place, text in enumerate(texts):
-            self.setItem(line, place, qt.QTableWidgetItem(text))
-        if review.type:
-            self.item(line, 1).setIcon(self._icons[review.type])
+        known = self._cells.get(nodule)
+        return known if known and known[0] == basis else (basis, cellsOf(nodule, assessment, guideline, isOpen))
+
+    def _sorted(self, nodules: list[Nodule]) -> list[Nodule]:
+        """Sort by the chosen column. The first keeps the order of marking, and empty cells always come last."""
+        if self._sortColumn == NAME:
+            return nodules[::-1] if self._isReversed else nodules
+        keys = {nodule: self._cells[nodule][1][self._sortColumn].rank for nodule in nodules}
+        filled = sorted((each for each in nodules if keys[each] is not None), key=keys.__getitem__)
+        empty = [each for each in nodules if keys[each] is None]
+        return [*(filled[::-1] if self._isReversed else filled), *empty]
+
+    def _sortBy(self, place: int) -> None:
+        self._sortColumn, self._isReversed = place, place == self._sortColumn and not self._isReversed
+        for other in range(self.columnCount):
+            font = qt.QFont(self.font)
+            font.setUnderline(other == place != NAME)  # an arrow would not fit beside the heading
+            self.horizontalHeaderItem(other).setFont(font)
+        self._onSort()
+
+    def _fill(self, line: int, nodule: Nodule, cells: list[TableCell], outlook: Outlook) -> None:
+        font = qt.QFont(self.font)
+        font.setItalic(nodule.status is Decision.PROPOSED)
+        for place, cell in enumerate(cells):
+            item = qt.QTableWidgetItem(cell.text)
+            item.setFont(font)
+            if cell.toolTip:
+                item.setToolTip(cell.toolTip)
+            self.setItem(line, place, item)
+        if nodule.review.type:
+            self.item(line, TYPE).setIcon(self._icons[nodule.review.type])
+        if outlook.couldChangeAdvice(nodule):
+            self.item(line, STATUS).setBackground(qt.QBrush(qt.QColor(*Tone.CAUTION.value, 110)))
 
     def _onRow(self, line: int) -> None:
-        if not self._isDisplaying and 0 <= line < len(self._shown):
-            self._onSelect(self._shown[line].id)
-
-
-def _status(nodule: Nodule) -> str:
-    review = nodule.review
-    if nodule.status is Decision.PROPOSED:
-        return _("Doubtful") if review.insisted else _("Proposed")
-    if review.confirmed:
-        return _("Confirmed") if review.model_type in (None, review.chosen_type) else _("Overruled")
-    if review.finding is None:
-        return _("Error") if nodule.problem else _("No type yet")
-    if not review.is_nodule:
-        return _("No nodule")
-    return _("Close call") if review.finding.is_close_call else _("Provisional")
+        if not self._isDisplaying and 0 <= line < len(self.nodules):
+            self._onSelect(self.nodules[line].id)
 
 
 def _swatch(color: str) -> Any:

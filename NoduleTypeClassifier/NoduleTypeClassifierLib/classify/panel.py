@@ -8,17 +8,22 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from noduletype.case import ScanRecord
 from noduletype.errors import InputError
 
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
+from ..scene.open_scan import OpenScan
 from ..scene.sample import loadPhantom
 from ..widgets import settings
 from ..widgets.keys import Keyboard, shortcut
+from ..widgets.reading_layout import ReadingLayout
 from ..widgets.style import Notice, Tone, button, column, delayedCall, plainLabel
+from .guideline_choice import GuidelineChoice
 from .model_status import ModelStatus
-from .nodule_table import NoduleTable
 from .options import Options
+from .outlook import Outlook
+from .pane import Pane
 from .proposals import ProposalsArea
 from .review import ReviewArea
 from .toolbar import Toolbar
@@ -41,18 +46,23 @@ class ClassifyPanel(qt.QWidget):
             _("Try it on a phantom"), _("Generate a synthetic chest CT with six nodules."), self._loadPhantom
         )
         self.status = ModelStatus(logic)
-        self.table = NoduleTable(_("Nodule"), self._select)
-        self.keyboard.allowIn(self.table)
-        self.proposals = ProposalsArea(logic, self.keyboard, self._select)
-        self.review = ReviewArea(logic, self.keyboard)
+        self.choice = GuidelineChoice()
+        self.outlook = Outlook(ScanRecord(), self.choice.key)
+        self._started: OpenScan | None = None
+        self.pane = Pane(logic, self.keyboard)
+        self.table = self.pane.table
+        self.readingLayout = ReadingLayout(self.pane)
+        self.proposals = ProposalsArea(logic, self.keyboard)
+        self.review = ReviewArea(logic, self.keyboard, self.choice, self.readingLayout.fallback)
         self.options = Options(logic, self.keyboard)
         self.optionsFold = settings.fold("options", _("Point list and model"), self.options)
         column(
             self,
-            *(self.toolbar, self.notice, self.phantomButton, self.status, self.proposals, self.table),
+            *(self.toolbar, self.notice, self.phantomButton, self.status, self.proposals),
             *(self.review, self.optionsFold),
             plainLabel(_("Research software, not a medical device."), 0.85),
             margin=4,
+            spacing=4,
         ).addStretch(1)
         self._deleteKey = shortcut(self.table, "Del", lambda: self.toolbar.deleteButton.click())
         self._deleteKey.setContext(qt.Qt.WidgetShortcut)  # in a slice view, Slicer has its own use for it
@@ -75,12 +85,14 @@ class ClassifyPanel(qt.QWidget):
         self.logic.isShown = False
         self.keyboard.setActive(False)
         self.toolbar.stopPlacing()
+        self.readingLayout.giveBack()
 
     def cleanup(self) -> None:
         self.logic.onChange = lambda: None
         self.keyboard.setActive(False)
         for timer in (self._stepTimer, self._afterPressTimer, self._loadTimer):
             timer.stop()
+        self.readingLayout.cleanup()
         self.review.cleanup()
         self.status.cleanup()
 
@@ -108,10 +120,6 @@ class ClassifyPanel(qt.QWidget):
         if wasClicked and isOutside and qt.QApplication.activePopupWidget() is None:
             self.keyboard.focusViews()
 
-    def _select(self, noduleId: str) -> None:
-        if self.logic.current:
-            self.logic.current.select(noduleId)
-
     def _loadModel(self) -> None:
         with slicer.util.WaitCursor():
             self.logic.model.load()
@@ -124,7 +132,17 @@ class ClassifyPanel(qt.QWidget):
 
     def _display(self) -> None:
         logic, current = self.logic, self.logic.current
-        nodules = current.record.accepted if current else []
+        if current and current is not self._started:
+            self.choice.startScan(current)
+        self._started = current
+        record = current.record if current else ScanRecord()
+        nodules = record.accepted
+        if not self.outlook.holdsFor(record, self.choice.key):
+            self.outlook = Outlook(record, self.choice.key)
+        if current is None:
+            self.readingLayout.giveBack()
+        elif logic.isShown and not slicer.mrmlScene.IsBatchProcessing():
+            self.readingLayout.show()
         self.toolbar.display()
         self.phantomButton.visible = logic.volumeNode is None
         if logic.refusal:
@@ -136,7 +154,7 @@ class ClassifyPanel(qt.QWidget):
         else:
             self.notice.display("")
         self.status.display(sum(nodule.is_pending for nodule in nodules))
-        self.table.display(nodules, current.selected if current else None)
+        self.pane.display(self.outlook, self.readingLayout.isShown)
         self.proposals.display()
-        self.review.display()
+        self.review.display(self.outlook)
         self.options.display()

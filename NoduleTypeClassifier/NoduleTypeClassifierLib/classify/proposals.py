@@ -1,8 +1,7 @@
-"""The search's proposals, apart from the reader's own nodules, with Accept and Reject."""
+"""Accept and Reject for the search's proposals."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,19 +13,15 @@ from noduletype.case import Decision
 from ..scene.logic import NoduleLogic
 from ..widgets.keys import Keyboard
 from ..widgets.style import button, column, plainLabel, reveal, row
-from .nodule_table import NoduleTable
 
 
 class ProposalsArea(qt.QWidget):
-    """Lists the proposals and takes the reader's decisions. It is shown once the scan has been searched."""
+    """Counts the proposals and takes the reader's decisions. It is shown once the scan has been searched."""
 
-    def __init__(self, logic: NoduleLogic, keyboard: Keyboard, onSelect: Callable[[str], None]) -> None:
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard) -> None:
         super().__init__()
         self._logic, self._keyboard = logic, keyboard
         self.heading = plainLabel(scale=0.92)
-        self.table = NoduleTable(_("Proposal"), onSelect)
-        self.table.toolTip = _("What the search marked, the most important first. None of it enters the advice yet.")
-        keyboard.allowIn(self.table)
         self.acceptButton = button(
             _("Accept (A)"),
             _("Add the selected proposal to your nodules, and go to the next."),
@@ -39,8 +34,7 @@ class ProposalsArea(qt.QWidget):
         )
         for key, widget in {"A": self.acceptButton, "X": self.rejectButton}.items():
             keyboard.bind(widget, key, partial(_press, widget))
-        # The buttons come first, so that they stay under the mouse while the tables change.
-        column(self, row(self.heading, self.acceptButton, self.rejectButton, stretch=0), self.table, spacing=3)
+        column(self, row(self.heading, self.acceptButton, self.rejectButton, stretch=0))
 
     def display(self) -> None:
         current = self._logic.current
@@ -52,7 +46,6 @@ class ProposalsArea(qt.QWidget):
             self.heading.text = _("Proposals to review: {count}").format(count=len(waiting))
         else:
             self.heading.text = _("No proposals to review. The search can miss nodules, so read the whole scan.")
-        self.table.display(waiting, current.selected)
         self.acceptButton.visible = self.rejectButton.visible = bool(waiting)
         self.acceptButton.enabled = self.rejectButton.enabled = current.selected in waiting
 

@@ -1,4 +1,4 @@
-"""The selected nodule at a glance: type, size, score and the six probabilities."""
+"""The selected nodule at a glance: type, size, the six probabilities, what speaks for the type, and the score."""
 
 from __future__ import annotations
 
@@ -13,7 +13,19 @@ from noduletype.location import Lobe
 from noduletype.nodule_type import TYPES, NoduleType
 
 from ..widgets.bars import ProbabilityBars, percent
-from ..widgets.style import Card, ComboBox, Notice, Tone, button, column, plainLabel, row, showText, typeName
+from ..widgets.style import (
+    Card,
+    ComboBox,
+    Notice,
+    Tone,
+    button,
+    column,
+    plainLabel,
+    row,
+    setTextSize,
+    showText,
+    typeName,
+)
 from .location_row import LocationRow
 
 
@@ -24,15 +36,21 @@ class ResultCard(Card):
         onChooseType: Callable[[NoduleType | None], None],
         onInsist: Callable[[], None],
         onChooseLobe: Callable[[Lobe], None],
+        onShowSolidPart: Callable[[], None],
     ) -> None:
         super().__init__()
-        self.title = plainLabel(scale=1.6, bold=True)
+        self.title = plainLabel(scale=1.45, bold=True)
         self.subtitle = plainLabel(scale=0.92)
-        self.sizeLabel = plainLabel(scale=1.1)
+        self.sizeLabel = plainLabel()
+        self.solidButton = button(
+            _("Show solid part"), _("Zoom to the solid part's slice, to drag its line's ends."), onShowSolidPart
+        )
+        setTextSize(self.solidButton, 0.92)
+        self.reasons = plainLabel(scale=0.92)
+        self.reasons.toolTip = _("What the model estimates and measures. Check it on the images.")
         self.location = LocationRow(onChooseLobe)
-        self.scoreLabel = plainLabel()
-        self.scoreLabel.toolTip = _("A ranking from 0 to 100. It is not the probability of cancer.")
-        self.bars = ProbabilityBars()
+        self.scoreLabel = plainLabel(scale=0.92)
+        self.bars = ProbabilityBars(0.92, columns=2)
         self.bars.toolTip = _(
             "The model's probability for each type. It learnt perifissural from model-labelled nodules."
         )
@@ -47,20 +65,16 @@ class ResultCard(Card):
             lambda index: onChooseType(TYPES[index - 1] if index else None),
         )
         actions = row(self.confirmButton, self.insistButton, self.typeBox)
-        parts = (
-            self.title,
-            self.subtitle,
-            self.sizeLabel,
-            self.location,
-            self.scoreLabel,
-            self.bars,
-            self.notice,
-            actions,
+        column(
+            self,
+            *(self.title, self.subtitle, row(self.sizeLabel, self.solidButton, stretch=0), self.location),
+            *(self.bars, self.reasons, self.scoreLabel, self.notice, actions),
+            margin=7,
+            spacing=3,
         )
-        column(self, *parts, margin=9, spacing=5)
 
-    def display(self, nodule: Nodule, *, isWaiting: bool) -> None:
-        """`isWaiting`: the model will answer shortly."""
+    def display(self, nodule: Nodule, *, isWaiting: bool, bearsOnAdvice: bool) -> None:
+        """`isWaiting`: the model will answer shortly. `bearsOnAdvice`: the scan's advice rests on this nodule."""
         review = nodule.review
         finding = review.finding
         isCloseCall = bool(finding and review.is_nodule and finding.is_close_call)
@@ -69,6 +83,9 @@ class ResultCard(Card):
         self.subtitle.text = f"{review.name} · {origin}" if review.name else origin
         showText(self.sizeLabel, _sizeText(review) if review.is_nodule else "")
         showText(self.scoreLabel, _scoreText(review) if finding and review.is_nodule else "")
+        self.scoreLabel.toolTip = review.score.reason or _("A ranking from 0 to 100, not the probability of cancer.")
+        self.solidButton.visible = nodule.axes["solid_mm"] is not None
+        showText(self.reasons, " · ".join(finding.reasons) if finding and review.is_nodule else "")
         self.location.display(review)
         self.bars.visible = review.model_type is not None
         if finding:
@@ -76,7 +93,8 @@ class ResultCard(Card):
         if nodule.problem:
             self.notice.display(nodule.problem, Tone.ERROR)
         else:
-            self.notice.display("\n".join(_cautions(nodule)), Tone.CAUTION)
+            isAmber = bearsOnAdvice or nodule.was_replaced or review.lobe_query
+            self.notice.display("\n".join(_cautions(nodule)), Tone.CAUTION if isAmber else Tone.QUIET)
         self.confirmButton.visible = review.model_type is not None
         self.confirmButton.enabled = not review.confirmed
         if review.model_type:
@@ -136,7 +154,7 @@ def _sizeText(review: Review) -> str:
 def _scoreText(review: Review) -> str:
     score = review.score
     if score.value is None:
-        return _("No score. {reason}").format(reason=score.reason)
+        return _("No score")
     return f"{score.name}: {score_text(score.value)}"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,33 +21,37 @@ from ..widgets.form import InputForm
 from ..widgets.keys import Keyboard
 from ..widgets.settings import fold
 from ..widgets.style import column, delayedCall, reveal
-from .advice import AdviceCard, RiskDetails, ScanCard
+from .advice import AdviceCard, RiskDetails
 from .exports import Exports
+from .guideline_choice import GuidelineChoice
+from .outlook import Outlook
+from .questions import Questions
 from .result_card import ResultCard
-from .rotated_views import RotatedViews
 from .size_editor import SizeEditor
 
 _UNFOLD_MS = 30  # until the layout has made room for an opened fold
 
 
 class ReviewArea(qt.QWidget):
-    def __init__(self, logic: NoduleLogic, keyboard: Keyboard) -> None:
+    def __init__(self, logic: NoduleLogic, keyboard: Keyboard, choice: GuidelineChoice, pane: Any) -> None:
+        """`pane` is the place for the rotated views and the table, in a layout that has no room for them."""
         super().__init__()
-        self._logic, self._keyboard = logic, keyboard
+        self._logic, self._keyboard, self._choice = logic, keyboard, choice
         self._shown: dict[str, Any] = {}
         self.card = ResultCard(
             lambda: self._current().confirm(),
             self._chooseType,
             lambda: self._current().insist(),
             lambda lobe: self._enter("lobe", lobe),
+            lambda: self._current().showAxes("solid_mm"),
         )
-        self.advice = AdviceCard(self._onGuideline, self._fillIn)
-        self.scanAdvice = ScanCard()
-        self.exports = Exports(self._current, lambda: self.advice.guideline)
-        self.views = RotatedViews(lambda: self._current().scan)
+        self.advice = AdviceCard(
+            self._chooseGuideline, lambda: self._current().confirmAll(), Questions(self._enter, self._fillIn)
+        )
+        self.exports = Exports(self._current, lambda: choice.key)
         self.sizes = SizeEditor(
             self._enter,
-            lambda name: self._current().showAxes(name),
+            lambda: self._current().showAxes(),
             self._editOutline,
             lambda: self._current().resetSize(),
         )
@@ -56,9 +60,8 @@ class ReviewArea(qt.QWidget):
         )
         self.risk = RiskDetails()
         self.folds = {
-            key: fold(key, title, *parts, isOpen=key == "views")
+            key: fold(key, title, *parts)
             for key, title, *parts in (
-                ("views", _("What the network saw"), self.views),
                 ("size", _("Size"), self.sizes),
                 ("patient", _("Patient and scan"), self.patientForm),
                 ("nodule", _("Lobe and features"), self.noduleForm),
@@ -68,47 +71,48 @@ class ReviewArea(qt.QWidget):
         }
         for section in self.folds.values():
             section.connect("contentsCollapsed(bool)", lambda: logic.onChange())
-        self._answer, self._details = qt.QWidget(), qt.QWidget()
-        column(self._answer, self.card, self.advice)
-        column(self._details, *self.folds.values())
-        column(self, self._answer, self.scanAdvice, self.exports, self._details)
-        self._revealTimer = delayedCall(self, _UNFOLD_MS, self._revealFocus)
+        column(self, self.card, self.advice, self.exports, pane, *self.folds.values(), spacing=4)
+        self._revealTimer = delayedCall(self, _UNFOLD_MS, self._goToField)
+        self._wantedField: Any = None
         keyboard.bind(self.card, "C", self._typeKey(OpenScan.confirm))
+        keyboard.bind(self.advice.confirmAllButton, "Shift+C", lambda: self._current().confirmAll())
         for key, kind in enumerate(TYPES, 1):
             keyboard.bind(self.card, str(key), self._typeKey(partial(OpenScan.chooseType, kind=kind)))
 
     def cleanup(self) -> None:
         self._revealTimer.stop()
 
-    def display(self) -> None:
+    def display(self, outlook: Outlook) -> None:
         """Redraw what has changed and is not folded away."""
         current = self._logic.current
-        nodule = current.selected if current else None
-        # A scan that was searched has a report even without a nodule.
-        self.visible = current is not None and bool(nodule or current.record.accepted or current.record.search)
-        self._answer.visible = self._details.visible = nodule is not None
-        if current is None or nodule is None:
-            self.scanAdvice.visible = False
+        self.visible = current is not None
+        if current is None:
             self._shown.clear()
             return
-        record, guideline, facts = current.record, self.advice.guideline, current.record.facts
-        isAccepted = nodule.status is Decision.ACCEPTED
-        assessment = record.assessment(nodule) if isAccepted else None
-        isWaiting = self._logic.model.state in (ModelState.NOT_LOADED, ModelState.READY)
-        if self._isStale("card", nodule, isWaiting, facts, guideline):
-            self.card.display(nodule, isWaiting=isWaiting)
-            self.advice.display(assessment, record.conflict(nodule))
-            self._offerFolds(nodule, assessment is not None, isWaiting)
-        if self._isStale("scan", nodule, *record.nodules.values(), facts, guideline):
-            above = assessment.lead(guideline) if assessment and self.advice.visible else None
-            self.scanAdvice.display(record, nodule, guideline, above)
+        record, nodule = current.record, current.selected
+        if self._isStale("advice", record, nodule, outlook, record.facts, *record.nodules.values()):
+            self.advice.display(record, nodule, outlook)
+            self.advice.confirmAllButton.visible = len(record.accepted) > 1 and bool(current.unconfirmed)
             self.exports.notice.display("")
-        if nodule.review.finding and self._isStale("views", nodule.review.finding, nodule.review.is_nodule):
-            self.views.display(nodule.review.finding, nodule.review.is_nodule)
+        if self._isStale("patient", record, record.facts):
+            self.patientForm.display(record.facts, record.typed_facts)
+        self.card.visible = nodule is not None
+        if nodule:
+            self._displayNodule(current, nodule, outlook)
+        else:
+            self._shown.pop("card", None)
+            for key in self.folds.keys() - {"patient"}:
+                self.folds[key].visible = False
+
+    def _displayNodule(self, current: OpenScan, nodule: Nodule, outlook: Outlook) -> None:
+        assessment = current.record.assessment(nodule) if nodule.status is Decision.ACCEPTED else None
+        isWaiting = self._logic.model.state in (ModelState.NOT_LOADED, ModelState.READY)
+        bearsOnAdvice = nodule is outlook.deciding or outlook.couldChangeAdvice(nodule)
+        if self._isStale("card", nodule, isWaiting, bearsOnAdvice, assessment is None):
+            self.card.display(nodule, isWaiting=isWaiting, bearsOnAdvice=bearsOnAdvice)
+            self._offerFolds(nodule, assessment is not None, isWaiting)
         if self._isStale("size", nodule):
             self.sizes.display(nodule)
-        if self._isStale("patient", record, facts):
-            self.patientForm.display(facts, record.typed_facts)
         for key, form in (("nodule", self.noduleForm), ("earlier", self.earlierForm)):
             if self._isStale(key, nodule):
                 form.display(nodule.review.typed, nodule.review.typed)
@@ -123,8 +127,6 @@ class ReviewArea(qt.QWidget):
 
     def _offerFolds(self, nodule: Nodule, isAssessed: bool, isWaiting: bool) -> None:
         review = nodule.review
-        self.advice.visible = nodule.status is Decision.ACCEPTED and review.is_nodule and bool(review.values)
-        self.folds["views"].visible = review.finding is not None
         self.folds["risk"].visible = isAssessed
         for key in ("size", "nodule", "earlier"):
             self.folds[key].visible = review.is_nodule
@@ -136,7 +138,8 @@ class ReviewArea(qt.QWidget):
         assert self._logic.current, "This area is hidden while no scan is open"
         return self._logic.current
 
-    def _onGuideline(self) -> None:
+    def _chooseGuideline(self, key: str) -> None:
+        self._choice.chooseGuideline(key, self._current())
         self._keyboard.focusViews()
         self._logic.onChange()
 
@@ -153,30 +156,37 @@ class ReviewArea(qt.QWidget):
 
         return onPress
 
-    def _enter(self, name: str, given: object) -> None:
-        if self._logic.current:  # a field also reports its text when it is hidden
-            self._logic.current.setValue(name, given)
+    def _enter(self, name: str, given: object, nodules: Sequence[Nodule] = ()) -> None:
+        current = self._logic.current
+        if current is None:  # a field also reports its text when it is hidden
+            return
+        if name == "setting":
+            self._choice.chooseSetting(given, current)
+        else:
+            current.setValue(name, given, [nodule.id for nodule in nodules])
 
-    def _fillIn(self) -> None:
+    def _fillIn(self, name: str, nodules: Sequence[Nodule]) -> None:
+        """Go to an input's field, for the first of the nodules unless one of them is selected."""
         current = self._current()
-        assessment = current.selected and current.record.assessment(current.selected)
-        missing = assessment.lead(self.advice.guideline).missing if assessment else ()
+        if nodules and current.selected not in nodules:
+            current.select(nodules[0].id)
         forms = {
             "size": self.sizes.form,
             "patient": self.patientForm,
             "nodule": self.noduleForm,
             "earlier": self.earlierForm,
         }
-        gaps = [(key, field) for key, form in forms.items() for name, field in form.fields.items() if name in missing]
-        for key, _field in gaps:
-            self.folds[key].collapsed = False
-        first = gaps[0][1] if gaps else self.card.typeBox
-        first.setFocus()
+        self._wantedField = self.card.typeBox
+        for key, form in forms.items():
+            if name in form.fields:
+                self.folds[key].collapsed = False
+                form.offer(name)
+                self._wantedField = form.fields[name]
         self._revealTimer.start()
 
-    def _revealFocus(self) -> None:
-        if field := self.focusWidget():
-            reveal(field, centered=True)
+    def _goToField(self) -> None:
+        self._wantedField.setFocus()
+        reveal(self._wantedField, centered=True)
 
     def _editOutline(self) -> None:
         self._current().startOutlineEdit()

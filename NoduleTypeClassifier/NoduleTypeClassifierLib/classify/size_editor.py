@@ -21,32 +21,19 @@ class SizeEditor(qt.QWidget):
     def __init__(
         self,
         onEnter: Callable[[str, object], None],
-        onShowAxis: Callable[[str], None],
+        onShowAxes: Callable[[], None],
         onEditOutline: Callable[[], None],
         onReset: Callable[[], None],
     ) -> None:
         super().__init__()
         self.form = InputForm((INPUTS[name] for name in SIZE_NAMES), onEnter)
         self.note = plainLabel(scale=0.92)
-        self.axesButton = button(
-            _("Show axes"), _("Zoom to the measured slice, to drag the lines' ends."), lambda: onShowAxis("long_mm")
-        )
-        self.solidButton = button(
-            _("Show solid part"),
-            _("Zoom to the solid part's slice, to drag its line's ends."),
-            lambda: onShowAxis("solid_mm"),
-        )
+        self.axesButton = button(_("Show axes"), _("Zoom to the measured slice, to drag the lines' ends."), onShowAxes)
         self.outlineButton = button(
             _("Edit outline"), _("Open the outline in Segment Editor. The sizes follow what you paint."), onEditOutline
         )
         self.resetButton = button(_("Reset"), _("Go back to the model's outline and sizes."), onReset)
-        column(
-            self,
-            self.form,
-            self.note,
-            row(self.axesButton, self.solidButton),
-            row(self.outlineButton, self.resetButton),
-        )
+        column(self, self.form, self.note, row(self.axesButton, self.outlineButton, self.resetButton))
 
     def display(self, nodule: Nodule) -> None:
         review = nodule.review
@@ -62,7 +49,6 @@ class SizeEditor(qt.QWidget):
             notes.append(_("Your axes contradict the outline, so its volume is not used."))
         self.note.text = " ".join([*notes, _("Sizes that you set are bold.")])
         self.axesButton.enabled = any(nodule.axes.values())
-        self.solidButton.visible = nodule.axes["solid_mm"] is not None
         self.outlineButton.enabled = not (review.finding and review.finding.size_withheld)
         self.resetButton.enabled = nodule.is_size_edited
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
@@ -11,10 +12,11 @@ from slicer.i18n import tr as _
 from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
 from ..scene.open_scan import OpenScan
+from ..scene.points import staysPlacing
 from ..scene.volumes import setMip, showsMip, switchWindow
 from ..widgets.keys import Keyboard, shortcut
 from ..widgets.node_selector import NodeSelector
-from ..widgets.style import button, column, plainLabel, row, setTextSize
+from ..widgets.style import button, column, fitToText, plainLabel, row, setTextSize
 
 
 class Toolbar(qt.QWidget):
@@ -29,38 +31,48 @@ class Toolbar(qt.QWidget):
         )
         self.stopPlacing = self._action(OpenScan.stopPlacing)
         place, delete = self._action(_togglePlacing), self._action(OpenScan.deleteSelected)
+        placeSeveral = self._action(partial(_togglePlacing, staysOn=True))
+        zoom = self._action(OpenScan.switchZoom)
         window = self._action(lambda current: switchWindow(current.stored.volumeNode))
         hide = self._action(lambda current: current.showMarks(not current.showsMarks))
         self.windowButton = button(_("Window"), _("Switch between the lung and mediastinal windows (W)."), window)
         mip = self._action(lambda _current: setMip(not showsMip()))
         self.mipButton = button(_("MIP"), _("Show a 10 mm maximum intensity projection (M)."), mip)
+        self.zoomButton = button(_("Zoom"), _("Switch between the selected nodule and the whole scan (Z)."), zoom)
         self.findButton = button(
             _("Find nodules"), _("Search the whole scan, and propose what it finds (D)."), self._find
         )
-        self.markButton = button("", _("Then click the nodule in a slice view. Esc cancels."), place)
+        self.markButton = button("", _("Then click the nodule in a slice view (N). Esc cancels."), place)
+        self.severalButton = button(
+            _("Several"), _("Mark a nodule with each click, until Esc (Shift+N)."), placeSeveral
+        )
         self.hideButton = button(_("Hide"), _("Hide the points, outline and axes, to see the nodule (H)."), hide)
         self.deleteButton = button(_("Delete"), _("Remove the selected nodule and its point."), delete)
         undo = self._action(OpenScan.undo)
-        self.undoButton = button(_("Undo"), _("Take back the last Accept, Reject or Delete (U)."), undo)
-        self.markButton.checkable = self.hideButton.checkable = self.mipButton.checkable = True
-        setTextSize(self.markButton, 1.05, bold=True)
-        actions = (self.markButton, self.findButton, self.deleteButton, self.undoButton)
-        for widget in actions:
-            widget.setMinimumHeight(2 * self.fontMetrics().height() + 2)
-        viewButtons = (self.windowButton, self.mipButton, self.hideButton)
-        for widget in (*viewButtons, self.deleteButton, self.undoButton):  # Qt's own minimum would widen the panel
-            widget.setFixedWidth(self.fontMetrics().horizontalAdvance(widget.text) + 16)
+        self.undoButton = button(_("Undo"), "", undo)
+        for widget in (self.markButton, self.severalButton, self.hideButton, self.mipButton):
+            widget.checkable = True
+        setTextSize(self.markButton, bold=True)
+        actions = (self.markButton, self.severalButton, self.findButton, self.deleteButton, self.undoButton)
+        viewButtons = (self.windowButton, self.mipButton, self.zoomButton, self.hideButton)
+        fitToText(*viewButtons, *actions[1:])
+        self.markButton.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+        self.volumes.box.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         column(
             self,
             row(plainLabel(_("CT"), wrap=False), self.volumes.box, *viewButtons, stretch=1),
             row(*actions, stretch=0),
+            spacing=4,
         )
         for key, action in {
             "N": place,
+            "Shift+N": placeSeveral,
+            "Z": zoom,
             "W": window,
             "H": hide,
             "M": mip,
             "U": undo,
+            "Ctrl+Z": undo,
             "D": lambda: self.findButton.click(),
         }.items():
             keyboard.bind(self, key, action)
@@ -70,15 +82,19 @@ class Toolbar(qt.QWidget):
         current = self._logic.current
         isPlacing = current is not None and current.isPlacing
         self.volumes.display(self._logic.volumeNode)
-        self.markButton.enabled = self.windowButton.enabled = self.mipButton.enabled = current is not None
+        for widget in (self.markButton, self.severalButton, self.windowButton, self.mipButton, self.zoomButton):
+            widget.enabled = current is not None
         self.mipButton.checked = showsMip()
         isModelFree = self._logic.model.state is ModelState.READY and not self._logic.isSearching
         self.findButton.enabled = current is not None and isModelFree
         self.markButton.checked = self._escapeKey.enabled = isPlacing
-        self.markButton.text = _("Click the nodule…") if isPlacing else _("Mark a nodule (N)")
+        self.severalButton.checked = isPlacing and staysPlacing()
+        self.markButton.text = _("Click it…") if isPlacing else _("Mark a nodule")
         self.hideButton.enabled = bool(current and current.record.nodules)
         self.deleteButton.enabled = bool(current and current.selected)
-        self.undoButton.enabled = bool(current and current.history.canUndo)
+        undone = current.history.title if current else ""
+        self.undoButton.enabled = bool(undone)
+        self.undoButton.toolTip = _("Take back {change} (U).").format(change=undone or _("your last change"))
         self.hideButton.checked = current is not None and not current.showsMarks
 
     def _find(self) -> None:
@@ -99,8 +115,8 @@ class Toolbar(qt.QWidget):
         return run
 
 
-def _togglePlacing(current: OpenScan) -> None:
-    if current.isPlacing:
+def _togglePlacing(current: OpenScan, staysOn: bool = False) -> None:
+    if current.isPlacing and (staysPlacing() or not staysOn):
         current.stopPlacing()
     else:
-        current.startPlacing()
+        current.startPlacing(staysOn=staysOn)

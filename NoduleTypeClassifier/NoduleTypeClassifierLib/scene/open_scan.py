@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,12 @@ import slicer
 
 from noduletype.analysis.location import location_in_lobe_map
 from noduletype.base.geometry import Point, as_point
-from noduletype.case import Case, Decision, Nodule, ScanRecord, outlines
+from noduletype.case import Case, Decision, Nodule, Review, ScanRecord, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
 from noduletype.case.scan_record import Search
 from noduletype.finding import FoundNodule
-from noduletype.guidelines import INPUTS, Group
+from noduletype.guidelines import INPUTS, Group, labels
 from noduletype.imaging.gaps import crosses_outline, withhold_size_across_gaps
 from noduletype.imaging.scan import LobeMap, Scan
 from noduletype.nodule_type import NoduleType
@@ -27,21 +28,22 @@ from noduletype.report.case_rows import write_nodule_rows
 
 from . import points
 from .history import History
+from .labels import Labels, shownPoint
 from .lobes import LobeSegmentation
 from .outline_editing import OutlineEdit
 from .overlay import Overlay
 from .proposals import Proposals
 from .tracker import Tracker
-from .volumes import jumpTo, showLungWindow, turnViewTo
+from .volumes import isZoomedIn, jumpTo, showLungWindow, turnViewTo, zoomOut
 
-_CLOSE_UP_MM = 40  # shown round a nodule
+_CLOSE_UP_MM = 50  # shown round a nodule
 
 
 class OpenScan:
     def __init__(self, tracker: Tracker, onChange: Callable[[], None]) -> None:
         """Show a scan's marks. `onChange` asks for a call of `sync`."""
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
-        self.overlay = Overlay(onChange)
+        self.overlay, self.labels = Overlay(onChange), Labels(self.stored.volumeNode, onChange)
         self.outlineEdit: OutlineEdit | None = None
         self.proposals, self.history = Proposals(tracker), History(tracker)
         self.lobeMap: LobeMap | None = None  # from a segmentation in the scene
@@ -51,6 +53,8 @@ class OpenScan:
         self._withholdStoredSizes()
         self.showMarks(True)
         points.offerToToolbar(self.stored.pointsNode)
+        if self.stored.pointsNode:  # in scenes of earlier releases it draws the names itself
+            self.stored.pointsNode.GetDisplayNode().SetPointLabelsVisibility(False)
 
     @property
     def record(self) -> ScanRecord:
@@ -73,6 +77,11 @@ class OpenScan:
     def isPlacing(self) -> bool:
         return points.isPlacing(self.stored.pointsNode)
 
+    @property
+    def unconfirmed(self) -> list[Nodule]:
+        """The accepted nodules whose type or lobe is still only the model's."""
+        return [nodule for nodule in self.record.accepted if _toConfirm(nodule.review)]
+
     def close(self) -> None:
         """Take this scan's marks out of the views."""
         self.removeDrawings()
@@ -84,6 +93,7 @@ class OpenScan:
     def removeDrawings(self) -> None:
         self._dropOutlineEdit()
         self.overlay.remove()
+        self.labels.remove()
         self.proposals.removeDrawing()
 
     def release(self) -> None:
@@ -91,13 +101,15 @@ class OpenScan:
         if self.outlineEdit:
             self.outlineEdit.release()
         self.overlay.release()
+        self.labels.release()
         self.tracker.onGrab = lambda noduleId: None
 
     def sync(self) -> None:
         """Take in what has changed in the scene. Raises InputError if the volume is gone or no longer a CT."""
         self._takeEdits()
         before = self.selected
-        placed = self.tracker.sync()
+        with self.history.step("the change to a point") if self.tracker.isVolumeSettled else nullcontext():
+            placed = self.tracker.sync()
         if len(placed) == 1 or (placed and self.selected is None):
             self.stored.select(placed[0].id)
         after = self.selected
@@ -107,9 +119,10 @@ class OpenScan:
     def draw(self, *, anew: bool = False) -> None:
         if self.outlineEdit and not (self.selected and self.outlineEdit.shows(self.selected)):
             self._dropOutlineEdit()
-        self.overlay.draw(self.selected, withOutline=self.outlineEdit is None, anew=anew)
+        self.overlay.draw(self.selected, self.scan, withOutline=self.outlineEdit is None, anew=anew)
         self.overlay.setVisible(self.showsMarks)
         self.proposals.draw(self.showsMarks)
+        self.labels.draw([*self.record.accepted, *self.proposals.waiting], self.showsMarks)
 
     def followLobeSegmentation(self) -> None:
         """Locate the nodules anew when a segmentation of the lobes appears or changes."""
@@ -125,8 +138,8 @@ class OpenScan:
 
     # Marking
 
-    def startPlacing(self) -> None:
-        points.startPlacing(self.tracker.ensurePointList())
+    def startPlacing(self, *, staysOn: bool = False) -> None:
+        points.startPlacing(self.tracker.ensurePointList(), staysOn)
         self.showMarks(True)
 
     def stopPlacing(self) -> None:
@@ -163,11 +176,12 @@ class OpenScan:
         self.showMarks(True)
 
     def select(self, noduleId: str, *, jump: bool = True) -> None:
+        """Select a nodule and, with `jump`, zoom to it."""
         self._takeEdits()
         self.stored.select(noduleId)
         self.draw()
         if jump:
-            jumpTo(self.record.nodules[noduleId].place.click_lps)
+            self._zoomTo(self.record.nodules[noduleId])
         self._onChange()
 
     def deleteSelected(self) -> None:
@@ -177,8 +191,9 @@ class OpenScan:
         if nodule and nodule.status is Decision.PROPOSED:
             self.decide(Decision.REJECTED)
         elif nodule:
-            self.history.delete(nodule)
-            self._goTo(self.selected)
+            with self.history.step(f"the deletion of {nodule.name}"):
+                self.tracker.remove(nodule)
+            self._goTo(self.selected, zoom=False)
 
     def mergeRepeatedClick(self) -> None:
         """Select the nodule that a click has hit again, in place of marking it twice. A proposal is accepted by it."""
@@ -191,7 +206,7 @@ class OpenScan:
             self.tracker.remove(clicked)
             points.freeNumber(self.stored.pointsNode, clicked.name)
             if known.status is Decision.PROPOSED:
-                self.history.decide(known, Decision.ACCEPTED)
+                self._putDecision(known, Decision.ACCEPTED)
             self.select(known.id, jump=False)
 
     # Proposals
@@ -216,21 +231,56 @@ class OpenScan:
         if nodule is None or nodule.status is not Decision.PROPOSED:
             return
         following = self.proposals.after(nodule)
-        self.history.decide(nodule, status, chosenType)
-        if following is None and status is Decision.REJECTED:
+        self._putDecision(nodule, status, chosenType)
+        if following:
+            self._goTo(following)
+            return
+        zoomOut()  # the search can miss nodules, so the whole scan is read next
+        if status is Decision.REJECTED:
             self.stored.select("")
-            following = next(iter(self.record.accepted), None)
-        self._goTo(following)
+        self._goTo(self.selected or next(iter(self.record.accepted), None), zoom=False)
 
     def undo(self) -> None:
-        """Take back the last Accept, Reject or Delete."""
-        self._takeEdits()
-        self._goTo(self.history.undo())
-
-    def _goTo(self, nodule: Nodule | None) -> None:
-        if nodule:
-            self.select(nodule.id)
+        """Take back the reader's last change, and show the nodule that it was made to."""
+        self.sync()
+        before = self.selected
+        restored = self.history.undo()
+        if restored and not (before and (before.id, before.place) == (restored.id, restored.place)):
+            self._goTo(restored, zoom=restored.status is Decision.PROPOSED)
+        self.draw()
         self._onChange()
+
+    def _putDecision(self, proposal: Nodule, status: Decision, chosenType: NoduleType | None = None) -> None:
+        """Accept or reject a proposal. Accepting gives it the next nodule's name, and the type if there is one."""
+        isAccepted = status is Decision.ACCEPTED
+        decided = proposal.reviewed(
+            name="" if isAccepted else proposal.name, chosen_type=chosenType or proposal.review.chosen_type
+        )
+        with self.history.step(f"{'accepting' if isAccepted else 'rejecting'} {proposal.name}"):
+            self.tracker.put(replace(decided, status=status))
+
+    # The views
+
+    def switchZoom(self) -> None:
+        """Show the whole scan or, if the views show it already, zoom to the selected nodule."""
+        if isZoomedIn(self.stored.volumeNode) or self.selected is None:
+            zoomOut()
+        else:
+            self._zoomTo(self.selected)
+
+    def _goTo(self, nodule: Nodule | None, *, zoom: bool = True) -> None:
+        if nodule:
+            self.select(nodule.id, jump=zoom)
+            if not zoom:
+                jumpTo(shownPoint(nodule))
+        self._onChange()
+
+    def _zoomTo(self, nodule: Nodule) -> None:
+        """Zoom to a nodule, on the slice that holds its axes."""
+        axes = nodule.axes
+        if axes["long_mm"]:
+            turnViewTo([*axes["long_mm"], *(axes["short_mm"] or ())])
+        jumpTo(shownPoint(nodule), _closeUpMm(nodule))
 
     # The selected nodule
 
@@ -239,26 +289,36 @@ class OpenScan:
         if kind and self.selected and self.selected.status is Decision.PROPOSED:
             self.decide(Decision.ACCEPTED, kind)
         else:
-            self._change(lambda nodule: nodule.reviewed(chosen_type=kind))
+            self._change("the type", lambda nodule: nodule.reviewed(chosen_type=kind))
 
     def confirm(self) -> None:
         """Agree with the type as it stands."""
-        if self.selected:
-            self.chooseType(self.selected.review.type)
+        nodule = self.selected
+        if nodule and nodule.review.type and (nodule.status is Decision.PROPOSED or not nodule.review.confirmed):
+            self.chooseType(nodule.review.type)
+
+    def confirmAll(self) -> None:
+        """Agree with the type and the lobe of every accepted nodule, as they stand."""
+        self._takeEdits()
+        with self.history.step("Confirm all"):
+            for nodule in self.unconfirmed:
+                self.stored.put(nodule.reviewed(**_toConfirm(nodule.review)))
+        self._onChange()
 
     def insist(self) -> None:
         """Treat the point as a nodule although the model found none."""
-        self._change(lambda nodule: nodule.reviewed(insisted=True))
+        self._change("It is a nodule", lambda nodule: nodule.reviewed(insisted=True))
 
     def showAxes(self, name: str = "long_mm") -> None:
-        """Bring the line of one of `AXIS_NAMES` into view, or the first that is drawn if that one is not."""
-        axes = self.selected.axes if self.selected else {}
-        if axis := axes.get(name) or next(filter(None, axes.values()), None):
+        """Show the marks, and zoom to the selected nodule's axes or, for "solid_mm", to its solid part's line."""
+        if nodule := self.selected:
             self.showMarks(True)
             self.draw(anew=True)
-            together = [axis] if name == "solid_mm" else [axis, axes["short_mm"] or axis]
-            turnViewTo([end for line in together for end in line])
-            jumpTo(as_point(np.mean(axis, 0)), _CLOSE_UP_MM + math.dist(*axis))
+            if name == "solid_mm" and (axis := nodule.axes[name]):
+                turnViewTo(list(axis))
+                jumpTo(as_point(np.mean(axis, 0)), _closeUpMm(nodule))
+            else:
+                self._zoomTo(nodule)
 
     def startOutlineEdit(self) -> None:
         """Have Segment Editor open on the outline. The edit lasts until it is ended or another nodule is selected."""
@@ -266,23 +326,30 @@ class OpenScan:
         if nodule := self.selected:
             self.outlineEdit = OutlineEdit(nodule, self.stored.volumeNode, self._onChange)
             self.showMarks(True)
-            jumpTo(nodule.center_lps, _CLOSE_UP_MM + nodule.review.values.get("long_mm", 0))
+            jumpTo(nodule.center_lps, _closeUpMm(nodule))
 
     def endOutlineEdit(self) -> None:
         self._takeEdits()
         self._dropOutlineEdit()
 
     def resetSize(self) -> None:
-        self._change(lambda nodule: nodule.with_outline(None, None))
+        self._change("Reset", lambda nodule: nodule.with_outline(None, None))
 
-    def setValue(self, name: str, given: object) -> None:
-        """Set one of `INPUTS`, for the patient or the selected nodule, from text or a value. Empty is unknown."""
-        if INPUTS[name].group is Group.PATIENT:
-            self.stored.setFact(name, given)
-            self._onChange()
-        else:
-            value = INPUTS[name].parse(given)
-            self._change(lambda nodule: nodule.with_value(name, value))
+    def setValue(self, name: str, given: object, noduleIds: Sequence[str] = ()) -> None:
+        """Set one of `INPUTS` from text or a value; empty is unknown.
+
+        It is set for the patient, or else for the given nodules, which are by default the selected one.
+        """
+        self._takeEdits()
+        value = INPUTS[name].parse(given)
+        with self.history.step(f"the {labels([name])}"):
+            if INPUTS[name].group is Group.PATIENT:
+                self.stored.setFact(name, value)
+            else:
+                for nodule in filter(None, [self.record.nodules[each] for each in noduleIds] or [self.selected]):
+                    self.stored.put(nodule.with_value(name, value))
+        self.draw()
+        self._onChange()
 
     # Exports
 
@@ -299,10 +366,11 @@ class OpenScan:
     def saveCase(self, path: Path | str) -> None:
         Case([self.record]).save(path, inputs=self.stored.sourceFiles())
 
-    def _change(self, revise: Callable[[Nodule], Nodule]) -> None:
+    def _change(self, title: str, revise: Callable[[Nodule], Nodule]) -> None:
         self._takeEdits()
         if self.selected:
-            self.stored.put(revise(self.selected))
+            with self.history.step(title):
+                self.stored.put(revise(self.selected))
             self.draw()
             self._onChange()
 
@@ -324,7 +392,9 @@ class OpenScan:
             if (axis := self.overlay.takeMovedAxis(nodule, name)) and leastMm <= math.dist(*axis) <= mostMm:
                 edited = edited.with_axis(name, axis)
         if edited is not nodule:
-            self.stored.put(edited)
+            drag = None if outline else (nodule.id, self.overlay.dragCount)
+            with self.history.step("the edit of the outline" if outline else "the move of a line", drag):
+                self.stored.put(edited)
 
     def _dropOutlineEdit(self) -> None:
         edit, self.outlineEdit = self.outlineEdit, None
@@ -339,3 +409,17 @@ class OpenScan:
                 checked = withhold_size_across_gaps(replace(finding, outline=nodule.outline), gaps)
                 if checked.size_withheld:
                     self.stored.put(nodule.with_finding(checked))
+
+
+def _closeUpMm(nodule: Nodule) -> float:
+    return _CLOSE_UP_MM + nodule.review.values.get("long_mm", 0)
+
+
+def _toConfirm(review: Review) -> dict[str, Any]:
+    """Return the changes to a review that confirm its type and its lobe, as far as the model has named them."""
+    changes: dict[str, Any] = {}
+    if review.model_type and not review.confirmed:
+        changes["chosen_type"] = review.model_type
+    if review.model_type and review.location and review.location.lobe and "lobe" not in review.typed:
+        changes["typed"] = {**review.typed, "lobe": review.location.lobe}
+    return changes

@@ -1,4 +1,4 @@
-"""The selected nodule in the slice views: its outline, its axes as lines, and its centre.
+"""The selected nodule in the slice views: its outline and that of its solid part, its axes as lines, and its centre.
 
 Only one nodule is drawn at a time, so a scan with a hundred costs no more to draw than a scan with one. The nodes are
 never saved, and only a change that is made to them while they are drawn counts as the reader's edit.
@@ -17,6 +17,8 @@ from noduletype.case import Nodule, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
 from noduletype.finding import Axis, Outline
+from noduletype.imaging.measure import solid_outline
+from noduletype.imaging.scan import Scan
 
 from .labelmaps import surfaceOf
 from .nodes import addDrawingNode, isInScene, removeNode
@@ -24,13 +26,15 @@ from .outline_editing import OUTLINE_RGB
 
 CENTER = "center"
 _NODE_NAMES = {CENTER: "centre", "long_mm": "long axis", "short_mm": "short axis", "solid_mm": "solid part"}
-_AXIS_RGB = (1.0, 0.82, 0.25)
-_COLORS_RGB = {CENTER: OUTLINE_RGB, "long_mm": _AXIS_RGB, "short_mm": _AXIS_RGB, "solid_mm": (1.0, 0.3, 0.6)}
+_AXIS_RGB, _SOLID_RGB = (1.0, 0.82, 0.25), (1.0, 0.3, 0.6)
+_COLORS_RGB = {CENTER: OUTLINE_RGB, "long_mm": _AXIS_RGB, "short_mm": _AXIS_RGB, "solid_mm": _SOLID_RGB}
 
 
 class Overlay:
     def __init__(self, onEdit: Callable[[], None]) -> None:
         self.outlineNode: Any = None  # a model: Segment Editor would take a segmentation for the user's own
+        self.solidPartNode: Any = None
+        self.dragCount = 0  # of the lines' ends that have been taken hold of; it tells one drag from the next
         self.markups: dict[str, Any] = {}  # by CENTER or the name of an axis
         self._onEdit = onEdit
         self._observers = slicer.util.VTKObservationMixin()
@@ -38,21 +42,26 @@ class Overlay:
         self._isDrawing = False
         self._movedAxes: set[str] = set()
 
-    def draw(self, nodule: Nodule | None, *, withOutline: bool, anew: bool = False) -> None:
+    def draw(self, nodule: Nodule | None, scan: Scan, *, withOutline: bool, anew: bool = False) -> None:
         """Draw a nodule, or nothing. `anew` also brings back nodes that the user has deleted."""
         if nodule is None:
             self.remove()
             return
         if self._drawn == (nodule, withOutline) and not anew:
             return
-        self._drawOutline(nodule.outline if withOutline and nodule.review.is_nodule else outlines.EMPTY)
+        outline = nodule.outline if withOutline and nodule.review.is_nodule else outlines.EMPTY
+        solidPart = None
+        if outline.mask_kji.size and nodule.review.values.get("solid_mm"):
+            solidPart = solid_outline(scan, outlines.with_vessels_of(outline, nodule.model_outline))
+        self.outlineNode = _drawOutline(self.outlineNode, "outline", OUTLINE_RGB, outline)
+        self.solidPartNode = _drawOutline(self.solidPartNode, "solid outline", _SOLID_RGB, solidPart or outlines.EMPTY)
         for name, axis in nodule.axes.items():
             self._drawMarkup(name, axis or ())
         self._drawMarkup(CENTER, (nodule.center_lps,) if nodule.review.finding and nodule.review.is_nodule else ())
         self._drawn = (nodule, withOutline)
 
     def setVisible(self, isVisible: bool) -> None:
-        for node in filter(isInScene, (self.outlineNode, *self.markups.values())):
+        for node in filter(isInScene, (self.outlineNode, self.solidPartNode, *self.markups.values())):
             node.SetDisplayVisibility(isVisible)
 
     def takeMovedAxis(self, nodule: Nodule, name: str) -> Axis | None:
@@ -68,7 +77,7 @@ class Overlay:
         return None if known and all(map(is_same_point, (start, end), known)) else (start, end)
 
     def remove(self) -> None:
-        nodes = [self.outlineNode, *self.markups.values()]
+        nodes = [self.outlineNode, self.solidPartNode, *self.markups.values()]
         self.release()
         for node in nodes:
             removeNode(node)
@@ -76,18 +85,8 @@ class Overlay:
     def release(self) -> None:
         """Forget the nodes without touching the scene, as when that is closing."""
         self._observers.removeObservers()
-        self.outlineNode, self.markups, self._movedAxes, self._drawn = None, {}, set(), None
-
-    def _drawOutline(self, outline: Outline) -> None:
-        if not isInScene(self.outlineNode):
-            self.outlineNode = addDrawingNode("vtkMRMLModelNode", "Selected nodule outline")
-            self.outlineNode.SetSelectable(False)  # or points would snap to it
-            display = self.outlineNode.GetDisplayNode()
-            display.SetColor(OUTLINE_RGB)
-            display.SetVisibility2D(True)
-            display.SetSliceIntersectionThickness(2)
-            display.SetSliceIntersectionOpacity(0.7)
-        self.outlineNode.SetAndObservePolyData(surfaceOf(outline))
+        self.outlineNode = self.solidPartNode = self._drawn = None
+        self.markups, self._movedAxes = {}, set()
 
     def _drawMarkup(self, name: str, pointsLps: tuple[Point, ...]) -> None:
         if not isInScene(self.markups.get(name)):
@@ -123,4 +122,22 @@ class Overlay:
 
         if isAxis:
             self._observers.addObserver(node, node.PointModifiedEvent, onPointModified)
+            self._observers.addObserver(node, node.PointStartInteractionEvent, self._onDragStart)
         return node
+
+    def _onDragStart(self, *_: Any) -> None:
+        self.dragCount += 1
+
+
+def _drawOutline(node: Any, name: str, colorRgb: tuple[float, float, float], outline: Outline) -> Any:
+    """Show an outline in a model node, or in a new one if that is not in the scene. Returns the node."""
+    if not isInScene(node):
+        node = addDrawingNode("vtkMRMLModelNode", f"Selected nodule {name}")
+        node.SetSelectable(False)  # or points would snap to it
+        display = node.GetDisplayNode()
+        display.SetColor(colorRgb)
+        display.SetVisibility2D(True)
+        display.SetSliceIntersectionThickness(2)
+        display.SetSliceIntersectionOpacity(0.7)
+    node.SetAndObservePolyData(surfaceOf(outline))
+    return node

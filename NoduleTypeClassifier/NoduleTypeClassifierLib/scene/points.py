@@ -17,7 +17,7 @@ from .nodes import interactionNode, selectionNode
 
 MAX_POINTS = 1000
 MADE_FOR_ROLE = "NoduleTypeClassifier.madeFor"
-_COLOR_RGB = (0.9, 0.62, 0.0)
+ACCEPTED_RGB, PROPOSED_RGB = (0.9, 0.62, 0.0), (0.85, 0.45, 0.95)
 
 
 class ControlPoint(NamedTuple):
@@ -31,7 +31,7 @@ def newPointList(volumeNode: Any) -> Any:
     node.SetNodeReferenceID(MADE_FOR_ROLE, volumeNode.GetID())
     node.SetControlPointLabelFormat("N%d")
     node.CreateDefaultDisplayNodes()
-    stylePoints(node, _COLOR_RGB)
+    stylePoints(node, ACCEPTED_RGB)
     return node
 
 
@@ -39,7 +39,7 @@ def stylePoints(node: Any, colorRgb: tuple[float, float, float]) -> None:
     display = node.GetDisplayNode()
     display.SetGlyphType(display.Circle2D)  # open and small, so that the nodule stays visible
     display.SetGlyphScale(1.2)
-    display.SetTextScale(2.8)
+    display.SetPointLabelsVisibility(False)  # they would cover the nodules, so `Labels` draws them
     display.SetSelectedColor(colorRgb)
 
 
@@ -114,17 +114,21 @@ def activate(pointsNode: Any) -> None:
     selectionNode().SetActivePlaceNodeID(pointsNode.GetID() if pointsNode else None)
 
 
-def startPlacing(pointsNode: Any) -> None:
-    """Have the next click in a view add one point to the list."""
+def startPlacing(pointsNode: Any, staysOn: bool) -> None:
+    """Have the next click in a view add a point to the list or, with `staysOn`, every click until it is stopped."""
     activate(pointsNode)
     interaction = interactionNode()
-    interaction.SetPlaceModePersistence(False)
+    interaction.SetPlaceModePersistence(staysOn)
     interaction.SetCurrentInteractionMode(interaction.Place)
 
 
 def stopPlacing(pointsNode: Any) -> None:
     if isPlacing(pointsNode):
         interactionNode().SwitchToViewTransformMode()
+
+
+def staysPlacing() -> bool:
+    return bool(interactionNode().GetPlaceModePersistence())
 
 
 def isPlacing(pointsNode: Any) -> bool:

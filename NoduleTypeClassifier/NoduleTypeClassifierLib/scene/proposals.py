@@ -15,8 +15,6 @@ from . import points
 from .nodes import addDrawingNode, isInScene, removeNode
 from .tracker import Tracker
 
-_COLOR_RGB = (0.85, 0.45, 0.95)
-
 
 class Proposals:
     def __init__(self, tracker: Tracker) -> None:
@@ -50,7 +48,7 @@ class Proposals:
         if not isInScene(self.node):
             self.node, self._drawn = addDrawingNode("vtkMRMLMarkupsFiducialNode", "Proposed nodules"), []
             self.node.SetLocked(True)
-            points.stylePoints(self.node, _COLOR_RGB)
+            points.stylePoints(self.node, points.PROPOSED_RGB)
         if waiting != self._drawn:
             points.writePoints(self.node, waiting)
             self._drawn = waiting

@@ -14,12 +14,14 @@ from .nodes import removeNode
 
 TABLE_ROLE = "table"
 
+_Row = tuple[Nodule, Any]  # with its assessment, which another nodule can change through the count
+
 
 class ResultsTable:
     def __init__(self, owner: Any, volumeRole: str, record: ScanRecord) -> None:
         """Show a record in the table that the node `owner` refers to. A new one is named after the volume."""
         self._owner, self._volumeRole, self._record = owner, volumeRole, record
-        self._shown: list[Nodule] = []
+        self._shown: list[_Row] = []
 
     @property
     def node(self) -> Any:
@@ -27,19 +29,19 @@ class ResultsTable:
 
     def update(self) -> None:
         """Rewrite the rows of the nodules that have changed."""
-        node, nodules = self.node, self._record.accepted
+        node, rows = self.node, self._rows()
         if node is None or (node.GetNumberOfRows(), node.GetNumberOfColumns()) != (len(self._shown), len(COLUMNS)):
             self.rewrite()
             return
-        for index in reversed(range(len(nodules), len(self._shown))):
+        for index in reversed(range(len(rows), len(self._shown))):
             node.RemoveRow(index)
-        for index, nodule in enumerate(nodules):
-            if index >= len(self._shown) or nodule is not self._shown[index]:
-                self._setRow(index, nodule)
-        self._shown = nodules
+        for index, row in enumerate(rows):
+            if index >= len(self._shown) or row != self._shown[index]:
+                self._setRow(index, row[0])
+        self._shown = rows
 
     def rewrite(self) -> None:
-        self._shown = self._record.accepted
+        self._shown = self._rows()
         if self.node is None and self._shown:
             volume = self._owner.GetNodeReference(self._volumeRole)
             name = f"{volume.GetName()} nodule results" if volume else "Nodule results"
@@ -55,11 +57,14 @@ class ResultsTable:
                 self.node.AddColumn(column)
             self.node.SetUseColumnTitleAsColumnHeader(True)
             self.node.SetLocked(True)
-            for index, nodule in enumerate(self._shown):
+            for index, (nodule, _) in enumerate(self._shown):
                 self._setRow(index, nodule)
 
     def remove(self) -> None:
         removeNode(self.node)
+
+    def _rows(self) -> list[_Row]:
+        return [(nodule, self._record.assessment(nodule)) for nodule in self._record.accepted]
 
     def _setRow(self, index: int, nodule: Nodule) -> None:
         """Overwrite a row, or add the one after the last."""

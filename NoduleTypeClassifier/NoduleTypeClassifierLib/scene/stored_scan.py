@@ -81,12 +81,15 @@ class StoredScan:
     def put(self, nodule: Nodule, inPlaceOf: str | None = None) -> None:
         """Add a nodule or replace the one with its ID. With `inPlaceOf`, it takes that nodule's position instead."""
         if inPlaceOf and inPlaceOf != nodule.id:
-            self._ranks[nodule.id] = self._ranks.pop(inPlaceOf)
+            self._ranks[nodule.id] = self._ranks[inPlaceOf]
             self.node.UnsetParameter(NODULE_PREFIX + inPlaceOf)
             if self.node.GetParameter("selected") == inPlaceOf:
                 self.select(nodule.id)
         _writeNodule(self.node, nodule, self._ranks.setdefault(nodule.id, max(self._ranks.values(), default=0) + 1))
+        isAppended = not inPlaceOf and nodule.id not in self.record.nodules
         self.record.put(nodule, inPlaceOf)
+        if isAppended and self._ranks[nodule.id] < max(self._ranks.values()):  # Undo has brought it back to its place
+            self.record.nodules = dict(sorted(self.record.nodules.items(), key=lambda item: self._ranks[item[0]]))
         self.table.update()
 
     def remove(self, noduleIds: Iterable[str]) -> None:
@@ -95,7 +98,6 @@ class StoredScan:
         for noduleId in noduleIds:
             self.node.UnsetParameter(NODULE_PREFIX + noduleId)
             self.record.remove(noduleId)
-            del self._ranks[noduleId]
         if selected and self.selected is None:
             position = order.index(selected.id) if selected.id in order else len(order)
             neighbours = [*reversed(order[:position]), *order[position:]]
@@ -104,6 +106,13 @@ class StoredScan:
 
     def setFact(self, name: str, given: object) -> None:
         self.record.set_fact(name, given)
+        self.writeHeader()
+
+    def setTypedFacts(self, typedFacts: dict[str, Any]) -> None:
+        """Put back all that the reader had said of the patient and the scan."""
+        record = self.record
+        for name in record.typed_facts.keys() | typedFacts.keys():
+            record.set_fact(name, typedFacts.get(name, record.header_facts.get(name)))
         self.writeHeader()
 
     def takeHeaders(self, scan: Scan) -> None:

@@ -54,6 +54,11 @@ class Tracker:
             self._scan = replace(scanFromVolume(volume), thickness_mm=thicknessMm, source=record.source, gaps=gaps)
         return self._scan
 
+    @property
+    def isVolumeSettled(self) -> bool:
+        """Whether all that the next `sync` changes is the reader's doing, and not that of a transform or a filter."""
+        return not (self._hasVolumeChanged or self._hasListMoved)
+
     def release(self) -> None:
         self._observers.removeObservers()
 
@@ -74,15 +79,22 @@ class Tracker:
         self._removePointOf(nodule)
         self.stored.remove([nodule.id])
 
-    def setStatus(self, nodule: Nodule, status: Decision) -> None:
-        """Store a nodule with another status. An accepted one gets a point, and Slicer's next name if it has none."""
-        self._removePointOf(nodule)
-        if status is Decision.ACCEPTED:
-            pointsNode = self.ensurePointList()
-            pointId = points.addPoint(pointsNode, nodule.place.click_lps, nodule.name)
-            self._noduleIds[pointId] = nodule.id
-            nodule = nodule.reviewed(name=points.readPoints(pointsNode)[pointId].name)
-        self.stored.put(replace(nodule, status=status))
+    def put(self, nodule: Nodule) -> None:
+        """Store a nodule, with a point if it is accepted. One without a name gets Slicer's next."""
+        known = self.stored.record.nodules.get(nodule.id)
+        if not (known and (known.status, known.place, known.name) == (nodule.status, nodule.place, nodule.name)):
+            self._removePointOf(nodule)
+            if nodule.status is Decision.ACCEPTED:
+                pointsNode = self.ensurePointList()
+                pointId = points.addPoint(pointsNode, nodule.place.click_lps, nodule.name)
+                self._noduleIds[pointId] = nodule.id
+                nodule = nodule.reviewed(name=points.readPoints(pointsNode)[pointId].name)
+        self.stored.put(nodule)
+
+    def checkPlaces(self) -> None:
+        """Hold every nodule against the volume as it is now."""
+        self._hasVolumeChanged = True
+        self.sync()
 
     def _removePointOf(self, nodule: Nodule) -> None:
         for pointId in [pointId for pointId, noduleId in self._noduleIds.items() if noduleId == nodule.id]:

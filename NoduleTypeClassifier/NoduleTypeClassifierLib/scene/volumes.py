@@ -21,6 +21,7 @@ MIP_SLAB_MM = 10.0
 _LUNG_SHOWN_FROM_HU = -950
 _READABLE_OPACITY = 0.3
 _IN_PLANE_MM = 0.5
+_ZOOMED_BELOW_SHARE = 0.75  # of the volume's width or height
 
 
 def scanFromVolume(volumeNode: Any) -> Scan:
@@ -175,6 +176,16 @@ def isShown(volumeNode: Any) -> bool:
     return any(volumeNode in layers for layers in _layers())
 
 
+def viewsShowing(volumeNode: Any) -> list[Any]:
+    """Return the slice nodes of the views that hold a volume, in the layout or not."""
+    names = {
+        view.GetLayoutName()
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+        if volumeNode.GetID() in (view.GetBackgroundVolumeID(), view.GetForegroundVolumeID())
+    }
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLSliceNode") if node.GetLayoutName() in names]
+
+
 def isShownOver(volumeNode: Any, backgroundNode: Any) -> bool:
     """Tell whether a view shows the volume in front of another, as a CT is shown over a PET."""
     return (backgroundNode, volumeNode) in _layers()
@@ -197,6 +208,26 @@ def jumpTo(pointLps: Point, fieldOfViewMm: float | None = None) -> None:
             sliceNode.JumpSliceByOffsetting(*swap_ras_lps(pointLps))
         else:
             sliceNode.JumpSliceByCentering(*swap_ras_lps(pointLps))
+
+
+def isZoomedIn(volumeNode: Any) -> bool:
+    """Tell whether a view on the screen shows only a part of a volume."""
+    boundsRas = np.zeros(6)
+    volumeNode.GetRASBounds(boundsRas)
+    for node in viewsShowing(volumeNode):
+        extentsMm = np.diff(boundsRas)[::2] @ abs(slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS())[:3, :2])
+        if node.IsMappedInLayout() and (node.GetFieldOfView()[:2] < _ZOOMED_BELOW_SHARE * extentsMm).any():
+            return True
+    return False
+
+
+def zoomOut() -> None:
+    """Fit each slice view to its volume, on the slice that it shows."""
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        if logic := slicer.app.applicationLogic().GetSliceLogic(sliceNode):
+            offsetMm = sliceNode.GetSliceOffset()
+            logic.FitSliceToAll()
+            sliceNode.SetSliceOffset(offsetMm)
 
 
 def turnViewTo(pointsLps: list[Point]) -> None:

@@ -12,8 +12,8 @@ from slicer.i18n import tr as _
 
 from noduletype.study.case_list import MAX_CASES
 from noduletype.study.create import create_study, model_name
-from noduletype.study.design import Design
 from noduletype.study.definition import Study
+from noduletype.study.design import Design
 from noduletype.study.export import export_pack
 from noduletype.study.pack import Pack
 from noduletype.study.terms import Mode

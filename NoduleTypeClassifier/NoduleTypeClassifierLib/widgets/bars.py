@@ -22,22 +22,24 @@ def percent(probability: float) -> str:
 
 
 class ProbabilityBars(qt.QWidget):
-    def __init__(self, scale: float = 1.0) -> None:
+    def __init__(self, scale: float = 1.0, columns: int = 1) -> None:
         super().__init__()
         self._scale, self._stressed = scale, set(TYPES)
         self.names, self.bars, self.values = {}, {}, {}
         grid = qt.QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(1)
-        grid.setHorizontalSpacing(8)
-        grid.setColumnStretch(1, 1)
-        for line, kind in enumerate(TYPES):
+        grid.setVerticalSpacing(0)
+        grid.setHorizontalSpacing(6)
+        for index, kind in enumerate(TYPES):
+            group, line = divmod(index, len(TYPES) // columns)
+            grid.setColumnStretch(3 * group + 1, 1)
             name = self.names[kind] = plainLabel(typeName(kind), scale, bold=True, wrap=False)
             value = self.values[kind] = plainLabel(percent(1), scale, bold=True, wrap=False)
             value.alignment = qt.Qt.AlignRight | qt.Qt.AlignVCenter
             bar = self.bars[kind] = qt.QProgressBar()
             bar.setRange(0, _STEPS)
             bar.setFixedHeight(round(9 * scale))
+            bar.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
             bar.textVisible = False
             bar.accessibleName = typeName(kind)
             bar.styleSheet = (
@@ -45,7 +47,7 @@ class ProbabilityBars(qt.QWidget):
                 f"QProgressBar::chunk {{ background: {TYPE_COLORS[kind]}; border-radius: 2px; }}"
             )
             for place, widget in enumerate((name, bar, value)):
-                grid.addWidget(widget, line, place)
+                grid.addWidget(widget, line, 3 * group + place)
             # Room for the bold text, so that the bars keep their place from one answer to the next.
             name.setMinimumWidth(name.sizeHint.width())
             value.setMinimumWidth(value.sizeHint.width())

@@ -53,6 +53,11 @@ class InputForm(qt.QWidget):
     def setFieldVisible(self, name: str, visible: bool) -> None:
         self._labels[name].visible = self.fields[name].visible = visible
 
+    def offer(self, name: str) -> None:
+        """Make sure that an input's field is shown, even if it is seldom needed."""
+        if self._inputs[name].rare:
+            self.moreBox.checked = True
+
     def _showValue(self, name: str) -> None:
         item, value = self._inputs[name], self._values.get(name)
         if options := _options(item):
@@ -67,8 +72,7 @@ class InputForm(qt.QWidget):
 
     def _combo(self, item: Input) -> Any:
         options = _options(item)
-        words = {None: _("Unknown"), True: _("Yes"), False: _("No")}
-        entries = [words.get(option) or _sentenceCase(item.show(option)) for option in options]
+        entries = [optionText(item, option) for option in options]
         return ComboBox(item.help, entries, lambda index: self._enter(item.name, options[index]))
 
     def _lineEdit(self, item: Input) -> Any:
@@ -99,5 +103,6 @@ def _options(item: Input) -> list[Any]:
     return [None, *item.choices] if item.choices else []
 
 
-def _sentenceCase(word: str) -> str:
+def optionText(item: Input, option: Any) -> str:
+    word = {None: _("Unknown"), True: _("Yes"), False: _("No")}.get(option) or item.show(option)
     return (word[0].upper() + word[1:]).replace("-", " ")

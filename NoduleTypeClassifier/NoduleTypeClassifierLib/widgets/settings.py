@@ -1,4 +1,4 @@
-"""What is remembered: the guideline, the weights file, two folders and the folds. Nothing about a patient."""
+"""What is remembered: guideline, setting, weights file, two folders and the folds. Nothing about a patient."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import qt
 
 from .style import column
 
-GUIDELINE, WEIGHTS, FOLDER, PACK = "guideline", "weights", "folder", "pack"
+GUIDELINE, SETTING, WEIGHTS, FOLDER, PACK = "guideline", "setting", "weights", "folder", "pack"
 
 
 def recall(key: str, default: str = "") -> str:

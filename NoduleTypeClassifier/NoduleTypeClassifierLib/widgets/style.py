@@ -6,7 +6,7 @@ would freeze the text's colour when the theme is switched.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -29,6 +29,12 @@ def typeName(kind: NoduleType) -> str:
         NoduleType.PERIFISSURAL: _("Perifissural"),
         NoduleType.SPICULATED: _("Spiculated"),
     }[kind]
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Write names as "N1, N2, N3, N4 and 2 more"."""
+    shown = ", ".join(names[:most])
+    return _("{names} and {count} more").format(names=shown, count=len(names) - most) if len(names) > most else shown
 
 
 def pixmapFromArray(pixels: np.ndarray) -> Any:
@@ -94,6 +100,12 @@ def button(text: str, toolTip: str, onClick: Callable[[], Any]) -> Any:
     widget.focusPolicy = qt.Qt.TabFocus
     widget.connect("clicked()", finishFieldAndAct)
     return widget
+
+
+def fitToText(*buttons: Any) -> None:
+    """Make buttons no wider than their text. Qt's own minimum would widen the panel."""
+    for widget in buttons:
+        widget.setFixedWidth(widget.fontMetrics().horizontalAdvance(widget.text) + 14)
 
 
 def delayedCall(owner: Any, delayMs: int, call: Callable[[], Any]) -> Any:
@@ -177,6 +189,7 @@ class Card(qt.QFrame):
 class Tone(Enum):
     """Red, green and blue of a notice."""
 
+    QUIET = (128, 128, 128)
     INFO = (86, 180, 233)
     CAUTION = (230, 159, 0)
     ERROR = (213, 62, 0)

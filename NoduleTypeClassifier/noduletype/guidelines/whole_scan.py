@@ -62,7 +62,7 @@ def continuation(name: str, advice: Advice) -> str:
 def _with_doubts_of_all(
     leads: list[Advice], order: tuple[int, ...], names: Sequence[str]
 ) -> tuple[Advice, dict[int, tuple[str, ...]]]:
-    """Return the first nodule's advice with only those doubts of any nodule that would change it, and whose they are."""
+    """Return the first nodule's advice with only the doubts that would change the scan's, and whose they are."""
     first, *others = order
     advice, rest = leads[first], most_demanding(*(leads[index] for index in others))
     if_confirmed = most_demanding(advice.if_confirmed, rest) if advice.if_confirmed else None

@@ -182,8 +182,23 @@ class qMRMLSliceWidget(QtWidgets.QWidget):
 
 
 @stand_in
+class qSlicerSingletonViewFactory(QtCore.QObject):
+    def setTagName(self, name):
+        self._tag = name
+
+    def setWidget(self, widget):
+        self._widget = widget
+
+    def widget(self):
+        return self._widget
+
+
+@stand_in
 class qSlicerLayoutManager(QtCore.QObject):
-    """The layout number is kept in the real layout node, but the three slice views are always the ones shown."""
+    """The layout number is kept in the real layout node, but the three slice views are always the ones shown.
+
+    A registered widget is shown to their left while the layout's description names it.
+    """
 
     _layoutChanged = QtCore.Signal(int)
     _SIGNALS: ClassVar = {"layoutChanged(int)": "_layoutChanged"}
@@ -196,8 +211,11 @@ class qSlicerLayoutManager(QtCore.QObject):
         self._logic = slicer.vtkMRMLLayoutLogic()
         self._logic.SetMRMLScene(application.GetMRMLScene())
         self._viewport = QtWidgets.QWidget()
-        grid = QtWidgets.QGridLayout(self._viewport, spacing=2)
-        grid.setContentsMargins(0, 0, 0, 0)
+        self._factories = []
+        self._logic.GetLayoutNode().AddObserver("ModifiedEvent", self._showRegisteredWidgets)
+        beside, grid = QtWidgets.QHBoxLayout(self._viewport, spacing=2), QtWidgets.QGridLayout(spacing=2)
+        beside.setContentsMargins(0, 0, 0, 0)
+        beside.addLayout(grid, 1)
         for name, cell in {"Red": (0, 0, 1, 2), "Green": (1, 0), "Yellow": (1, 1)}.items():
             grid.addWidget(self._widgets[name], *cell)
         grid.setRowStretch(0, 3)
@@ -217,6 +235,16 @@ class qSlicerLayoutManager(QtCore.QObject):
             is_left_out = number == slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView and name != "Red"
             widget.mrmlSliceNode().SetMappedInLayout(not is_left_out)
         self._layoutChanged.emit(number)
+
+    def registerViewFactory(self, factory):
+        self._factories.append(factory)
+        self._viewport.layout().insertWidget(0, factory._widget)
+        self._showRegisteredWidgets()
+
+    def _showRegisteredWidgets(self, *_):
+        description = self._logic.GetLayoutNode().GetCurrentLayoutDescription() or ""
+        for factory in self._factories:
+            factory._widget.setVisible(f"<{factory._tag}" in description)
 
     def layoutLogic(self):
         return self._logic

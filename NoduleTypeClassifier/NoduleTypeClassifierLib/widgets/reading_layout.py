@@ -1,0 +1,112 @@
+"""The reading layout: a pane of this module's in place of the 3D view, beside the three slice views.
+
+It stands in for Slicer's four-up layout, under that layout's number. A number of its own would be saved with scenes and
+settings, and mean nothing to a Slicer without this module.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import qt
+import slicer
+
+from .style import column
+
+_PANE_TAG = "NoduleTypeClassifierPane"
+_FOUR_UP = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+_PANE_WIDTH_IN_LETTERS = 58
+
+
+def sliceView(name: str, orientation: str, label: str, color: str) -> str:
+    """Describe one slice view, as an item of a layout."""
+    properties = {"orientation": orientation, "viewlabel": label, "viewcolor": color}
+    defaults = "".join(f'<property name="{key}" action="default">{text}</property>' for key, text in properties.items())
+    return f'<view class="vtkMRMLSliceNode" singletontag="{name}">{defaults}</view>'
+
+
+THREE_PLANES = f"""
+<layout type="vertical" split="true">
+  <item splitSize="600">{sliceView("Red", "Axial", "R", "#F34A33")}</item>
+  <item splitSize="400">
+    <layout type="horizontal">
+      <item>{sliceView("Green", "Coronal", "G", "#6EB04B")}</item>
+      <item>{sliceView("Yellow", "Sagittal", "Y", "#EDD54C")}</item>
+    </layout>
+  </item>
+</layout>
+"""
+
+
+class ReadingLayout:
+    """Shows `pane` beside the slice views or, in a layout that the user has chosen, in the widget `fallback`."""
+
+    def __init__(self, pane: Any) -> None:
+        self.fallback = qt.QWidget()
+        column(self.fallback, pane)
+        self._pane = pane
+        self._usersLayout: int | None = None  # while the reading layout is on offer
+        self._fourUp = ""  # Slicer's own description
+        self._prefersOwn = False  # the user has left the reading layout for another
+        self._observers = slicer.util.VTKObservationMixin()
+        for event in (slicer.mrmlScene.StartCloseEvent, slicer.mrmlScene.StartImportEvent):
+            self._observers.addObserver(slicer.mrmlScene, event, lambda *_: self.giveBack())  # a scene has a layout too
+
+    @property
+    def isShown(self) -> bool:
+        """Whether the pane is beside the slice views."""
+        return self._usersLayout is not None and _holder().visible
+
+    def show(self, slices: str = THREE_PLANES) -> None:
+        """Switch to the reading layout with these slice views, unless the user has turned it down."""
+        layouts = slicer.app.layoutManager()
+        if layouts is None:
+            return
+        node, holder = layouts.layoutLogic().GetLayoutNode(), _holder()
+        isNew = self._usersLayout is None
+        if isNew:
+            self._usersLayout, self._fourUp = layouts.layout, node.GetLayoutDescription(_FOUR_UP)
+        description = f'<layout type="horizontal"><item><{_PANE_TAG}/></item><item>{slices}</item></layout>'
+        node.SetLayoutDescription(_FOUR_UP, description)
+        if isNew and not self._prefersOwn:
+            layouts.setLayout(_FOUR_UP)
+        self._movePane(holder if self.isShown else self.fallback)
+
+    def giveBack(self) -> None:
+        """Bring back the layout that the user had, or leave the one that they have chosen since."""
+        usersLayout, self._usersLayout = self._usersLayout, None
+        if usersLayout is None:
+            return
+        layouts = slicer.app.layoutManager()
+        self._movePane(self.fallback)
+        self._prefersOwn = layouts.layout != _FOUR_UP
+        if not self._prefersOwn:
+            layouts.setLayout(usersLayout)
+        layouts.layoutLogic().GetLayoutNode().SetLayoutDescription(_FOUR_UP, self._fourUp)
+
+    def cleanup(self) -> None:
+        self.giveBack()
+        self._observers.removeObservers()
+
+    def _movePane(self, home: Any) -> None:
+        if not home.isAncestorOf(self._pane):
+            home.layout().addWidget(self._pane)
+        self.fallback.visible = home is self.fallback
+
+
+def _holder() -> Any:
+    return _factory().widget()
+
+
+@functools.cache
+def _factory() -> Any:
+    """Register the pane's place with Slicer, which cannot take that back. So each panel, after Reload, shares it."""
+    layouts, holder = slicer.app.layoutManager(), qt.QWidget()
+    column(holder, margin=4)
+    holder.setFixedWidth(_PANE_WIDTH_IN_LETTERS * holder.fontMetrics().averageCharWidth())
+    factory = slicer.qSlicerSingletonViewFactory(layouts)
+    factory.setTagName(_PANE_TAG)
+    factory.setWidget(holder)
+    layouts.registerViewFactory(factory)
+    return factory
