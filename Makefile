@@ -74,7 +74,8 @@ $(VENV)/.core: $(VENV)/.torch pyproject.toml
 
 # Only pylidc's file of ratings is read, so its dependencies are left out.
 $(VENV)/.dev: $(VENV)/.core
-	sh .ci/debian-packages $(DRAWING)
+	sh .ci/debian-packages $(DRAWING) dicom3tools
+	sh .ci/unpack-orthanc $(VENV)/orthanc
 	$(PIP) --editable '.[dev]'
 	$(PIP) --no-deps pylidc==0.2.3
 	touch $@
@@ -84,7 +85,7 @@ $(VENV)-slicer-5.8/.ready: pyproject.toml
 	$(CONDA) create --yes --quiet --prefix $(abspath $(@D)) --override-channels --channel conda-forge \
 		python=3.9 pip 'pytorch=2.1.2=cpu_generic*' numpy=1.26.4
 	$(@D)/bin/python -m pip install --quiet numpy==1.26.4 scipy==1.13.1 vtk==9.2.6 SimpleITK==2.3.1 pydicom==2.4.4 \
-		pillow==10.1.0 hypothesis openpyxl pytest pytest-xdist scikit-learn statsmodels
+		pillow==10.1.0 highdicom==0.22.0 hypothesis openpyxl pytest pytest-xdist scikit-learn statsmodels
 	$(@D)/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@
 

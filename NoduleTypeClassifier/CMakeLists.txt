@@ -259,6 +259,16 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/model/type_rule.py
   noduletype/model/weights.py
   noduletype/nodule_type.py
+  noduletype/pacs/__init__.py
+  noduletype/pacs/archive.py
+  noduletype/pacs/concepts.py
+  noduletype/pacs/export.py
+  noduletype/pacs/key_images.py
+  noduletype/pacs/measurement_report.py
+  noduletype/pacs/results.py
+  noduletype/pacs/review.py
+  noduletype/pacs/segmentation.py
+  noduletype/pacs/source_images.py
   noduletype/phantom/__init__.py
   noduletype/phantom/anatomy.py
   noduletype/phantom/canvas.py

@@ -7,12 +7,10 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-import pydicom
 import slicer
-from pydicom.dataset import FileMetaDataset
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
-from noduletype.base.geometry import apply, swap_ras_lps
+from dicom_samples import write_series
+from noduletype.base.geometry import swap_ras_lps
 from noduletype.case import Decision
 from noduletype.phantom import make_phantom
 from noduletype.phantom.nodules import NODULES
@@ -107,37 +105,4 @@ def real_series(name, folder):
 
 def write_phantom_series(folder, leave_out=lambda z_mm: False, **attributes):
     """Write the phantom from 55 mm below its centre to 35 mm above as DICOM, without the slices at some heights."""
-    scan = phantom_scan()
-    folder.mkdir(parents=True)
-    shared = {keyword: generate_uid() for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")}
-    spacing = np.linalg.norm(scan.ijk_to_lps[:3, :3], axis=0)
-    for k, hu in enumerate(scan.hu_kji):
-        origin_lps = apply(scan.ijk_to_lps, (0, 0, k))
-        if not -55 < origin_lps[2] < 35 or leave_out(origin_lps[2]):
-            continue
-        image = pydicom.Dataset()
-        image.update(
-            {
-                **{"SOPClassUID": CTImageStorage, "SOPInstanceUID": generate_uid(), "Modality": "CT"},
-                **{"PatientName": "Phantom^Chest", "PatientID": "PHANTOM-1", "StudyDate": "20240315"},
-                **{"SeriesNumber": 2, "InstanceNumber": k + 1, "SliceThickness": round(spacing[2], 3)},
-                **{"ImagePositionPatient": origin_lps.round(3).tolist(), "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
-                **{"PixelSpacing": spacing[:2].round(4).tolist(), "Rows": hu.shape[0], "Columns": hu.shape[1]},
-                **{"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2", "PixelRepresentation": 1},
-                **{"BitsAllocated": 16, "BitsStored": 16, "HighBit": 15, "RescaleSlope": 1, "RescaleIntercept": 0},
-                **{"WindowCenter": -600, "WindowWidth": 1500},
-                **shared,
-                **attributes,
-            }
-        )
-        image.PixelData = hu.astype("<i2").tobytes()
-        image.file_meta = FileMetaDataset()
-        image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        image.file_meta.MediaStorageSOPClassUID = CTImageStorage
-        image.file_meta.MediaStorageSOPInstanceUID = image.SOPInstanceUID
-        image.file_meta.FileMetaInformationGroupLength = 0  # pydicom fills it in
-        image.preamble = bytes(128)
-        if pydicom.__version_info__ < ("3",):
-            image.is_little_endian, image.is_implicit_VR = True, False
-        image.save_as(folder / f"{k:03}.dcm")
-    return folder
+    return write_series(folder, phantom_scan(), lambda z_mm: not -55 < z_mm < 35 or leave_out(z_mm), **attributes)

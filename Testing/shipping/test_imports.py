@@ -18,7 +18,7 @@ NOT_ON_WINDOWS = {"fcntl", "resource", "pwd", "grp", "termios"}
 # Each package's parts, lowest first. A part imports only from those before it.
 ORDER = {
     "noduletype": "errors nodule_type base location ratings finding model imaging io guidelines analysis case compare "
-    "report batch evaluation study phantom cli",
+    "report pacs batch evaluation study phantom cli",
     LIB: "scene widgets installer classify study module_panel self_test",
     "training": "settings run_folder data networks heads baselines fit_weights evaluation run lungs detector __main__",
 }
@@ -110,6 +110,7 @@ def test_nothing_is_imported_that_slicer_lacks():
     lacking = {(module, name.split(".")[0]) for module in TREES for name in imports(module)}
     lacking = {(module, package) for module, package in lacking if package not in available}
     lacking -= {(module, "fcntl") for module in TREES if module.endswith(".lock")}  # imported only off Windows
+    lacking -= {(module, "highdicom") for module in TREES if within(module, "noduletype.pacs")}  # offered on first use
     assert {package for _, package in lacking} <= {"openpyxl"}, lacking  # for .xlsx lists, on the command line
 
 

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from ..case import Case, ScanRecord
     from ..imaging.scan import Scan
 
-OUTPUT_OPTIONS = ("case", "report")
+OUTPUT_OPTIONS = ("case", "report", "dicom")
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("files to write")
     group.add_argument("--case", type=Path, metavar="FILE.json", help="a case file, for `nodule-type report`")
     group.add_argument("--report", type=Path, metavar="FILE", help="a report: text (.txt) or a page (.html)")
+    group.add_argument("--dicom", type=Path, metavar="FOLDER", help="SR, SEG and key images for the scan's own study")
     add_guideline_option(group)
 
 
@@ -46,6 +47,10 @@ def check_outputs(args: argparse.Namespace, inputs: list[Path]) -> None:
     if args.report:
         check_output(args.report, inputs)
         check_report_name(args.report)
+    if args.dicom:
+        from ..pacs import check_can_export
+
+        check_can_export(args.dicom, args.scan)
     if args.guideline and not has_outputs(args):
         raise InputError("--guideline chooses the advice of a report. Add --report FILE.")
 
@@ -60,3 +65,7 @@ def write_outputs(
         case.save(args.case, inputs=inputs)
     if args.report:
         save_report(args.report, record, args.guideline, scans, inputs, draft=True)
+    if args.dicom:
+        from ..pacs import export_dicom
+
+        export_dicom(args.dicom, record, scans[record.id], args.scan, args.guideline, draft=True)

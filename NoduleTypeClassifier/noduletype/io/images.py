@@ -32,7 +32,7 @@ def read_scan(path: Path | str, series: str | None = None) -> Scan:
     """
     path = Path(path)
     with _reading(path):
-        scan = read_dicom(path, series) if _holds_dicom(path) else read_image(path)
+        scan = read_dicom(path, series) if holds_dicom(path) else read_image(path)
         check_ct(scan)
     return scan
 
@@ -87,7 +87,8 @@ def checked_reader(path: Path) -> sitk.ImageFileReader:
     return _checked_reader(path, open_nifti(path))
 
 
-def _holds_dicom(path: Path) -> bool:
+def holds_dicom(path: Path) -> bool:
+    """Tell whether a scan at this path would be read as DICOM."""
     # Bare voxels can start with the same bytes as a DICOM file without a marker.
     return path.is_dir() or is_zip(path) or (is_dicom(path) and path.suffix.lower() not in (".raw", ".zraw"))
 

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -56,8 +56,12 @@ def is_zip(path: Path) -> bool:
 
 
 @contextmanager
-def dicom_files(path: Path) -> Iterator[list[DicomFile]]:
-    """Yield the files that `path` stands for. They can be opened until the block ends."""
+def dicom_files(source: Path | str | Sequence[Path]) -> Iterator[list[DicomFile]]:
+    """Yield the files that a path, or a list of files, stands for. They can be opened until the block ends."""
+    if not isinstance(source, (Path, str)):
+        yield [file for path in source for file in files_on_disk(path)]
+        return
+    path = Path(source)
     if not is_zip(path):
         yield files_on_disk(path)
         return
