@@ -29,7 +29,7 @@ from .data.dataset import load_examples
 from .data.example import Example, has_outlines
 from .data.outcomes import require_enough_outcomes
 from .data.splits import ALL_DATA, FINE_TUNING, Split
-from .evaluation.fine_tuning import report_fine_tuning
+from .evaluation.fine_tuning import check_labels, report_fine_tuning
 from .evaluation.predictions import Prediction, network_predictions, svm_predictions
 from .fit_weights import fit_weights
 from .heads.fit import OUTCOME_NAME, SUSPICION_NAME
@@ -53,6 +53,8 @@ class TrainingRun:
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
         if settings.pretrained:
             self._check_pretrained(settings.pretrained)
+        if self.start:
+            check_labels(settings)
         if self._trains_new_score():
             require_enough_outcomes(self.examples)
         self.device = working_device(device)

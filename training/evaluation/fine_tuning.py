@@ -11,6 +11,7 @@ from noduletype.evaluation.answering import answer_nodules
 from noduletype.evaluation.differences import FIGURES, PairedDifference, difference_lines
 from noduletype.evaluation.figures import PAGE
 from noduletype.evaluation.headline import aligned
+from noduletype.evaluation.reference import NoduleLabels, Reference
 from noduletype.evaluation.validation import Validation
 from noduletype.io.nodule_list import read_nodule_list
 
@@ -18,6 +19,12 @@ from ..data.splits import assign_folds
 from ..settings import RunSettings
 
 FOLDER = "before-and-after"
+
+
+def check_labels(settings: RunSettings) -> None:
+    """Refuse, before the training, a cell that only the comparison after it would read."""
+    nodules = read_nodule_list(settings.list)
+    Reference.of(nodules.table, [NoduleLabels.of(entry) for entry in nodules.entries], settings.readers)
 
 
 def report_fine_tuning(settings: RunSettings, tuned: Mapping[int, Path], folder: Path, device: str) -> None:

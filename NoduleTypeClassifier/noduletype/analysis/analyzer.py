@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from ..base.geometry import Point, as_point, grid_to_lps
 from ..finding import Finding, FoundNodule, Suspicion
-from ..imaging.fingerprints import holds_any
+from ..imaging.fingerprints import MAX_SLICE_MM, holds_any
 from ..imaging.gaps import withhold_size_across_gaps
 from ..imaging.scan import LobeMap, Scan
 from ..model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
@@ -75,15 +75,15 @@ class Analyzer:
     def trained_on(self, scan: Scan, *patient_ids: str | None) -> bool | None:
         """Tell from its voxels whether the weights were trained on this scan, or on a part of it. None means unknown.
 
-        It is unknown for a crop in which nothing is recognised, and for weights whose record is incomplete. Weights of
-        formats 1 to 3 recognise only `patient_ids`. Another scan of a training patient is not recognised.
+        If nothing is recognised, it is unknown for a crop, for thick slices and for weights with an incomplete record.
+        Weights of formats 1 to 3 recognise only `patient_ids`. Another scan of a training patient is not recognised.
         """
         record = self.runner.weights.training
         if scan not in self._recognised:
             self._recognised[scan] = holds_any(scan, record.fingerprints)
         if self._recognised[scan] or any(map(record.names, filter(None, patient_ids))):
             return True
-        return False if record.is_complete and self.lungs(scan) else None
+        return False if record.is_complete and scan.slice_mm <= MAX_SLICE_MM and self.lungs(scan) else None
 
     def lungs(self, scan: Scan) -> Lungs | None:
         """Return a scan's lungs, or None for a crop. They are found once for each Scan object, in any thread."""

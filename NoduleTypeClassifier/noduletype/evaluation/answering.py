@@ -86,7 +86,8 @@ def _answer(entry: ListedNodule, labels: NoduleLabels, scan: Scan, models: Mappi
             "score_name": finding.suspicion and finding.suspicion.name,
         }
     long_mm = np.nanmax([0, labels.long_mm, *(answer.get("long_mm", math.nan) for answer in answers.values())])
-    outlines = {None: reference, **{name: finding.outline for name, finding in findings.items()}}
+    outlines: dict[str | None, Outline | None] = {name: finding.outline for name, finding in findings.items()}
+    outlines[None] = reference
     trained_on = {name: model.trained_on(scan, *entry.patient_ids) for name, model in models.items()}
     return AnsweredNodule(entry, labels, answers, trained_on, NodulePatch.cut(scan, point_lps, long_mm, outlines))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ _Resampled = tuple[str, np.ndarray, np.ndarray, np.ndarray]
 
 def _resampled_figures(reference: Reference, first: Predictions, second: Predictions) -> Iterator[_Resampled]:
     nodules, both = second.nodules, (first, second)
-    with_types = np.intersect1d(*(typed(reference, each).nodules for each in both))
+    with_types = np.intersect1d(typed(reference, first).nodules, typed(reference, second).nodules)
     overall = {"accuracy": statistics.accuracy, "mean_f": statistics.macro_f1, "kappa": statistics.cohen_kappa}
     answers = [each.of(with_types).types for each in both]
     yield from _of_types(reference, with_types, reference["type_index"][with_types], answers, overall)
@@ -107,8 +107,11 @@ def _resampled_figures(reference: Reference, first: Predictions, second: Predict
     ):
         yield from _of_values(reference, nodules, np.array(values), key, statistic)
 
+    def scored_by(model: Predictions, label: str) -> np.ndarray:
+        return in_scope(reference, model[np.isfinite(model.score)], label).nodules
+
     for key, label in (("auc", "malignant"), ("auc_for_diagnosis", "diagnosis")):
-        scored = np.intersect1d(*(in_scope(reference, each[np.isfinite(each.score)], label).nodules for each in both))
+        scored = np.intersect1d(scored_by(first, label), scored_by(second, label))
         if len(scored):
             bootstrap, positive = reference.bootstrap(scored), reference[label][scored] == 1
             scores = [each.of(scored).score for each in both]
@@ -121,7 +124,7 @@ def _of_types(
     nodules: np.ndarray,
     truth: np.ndarray,
     answers: list[np.ndarray],
-    figures: dict[str, Callable[[np.ndarray], np.ndarray]],
+    figures: Mapping[str, Callable[[np.ndarray], np.ndarray]],
 ) -> Iterator[_Resampled]:
     if not len(nodules):
         return

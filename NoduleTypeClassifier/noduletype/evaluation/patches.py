@@ -55,4 +55,4 @@ def _grid(center_lps: Point, width_mm: float, pixels: int) -> np.ndarray:
 
 def _edge(outline: Outline, ijk_to_lps: np.ndarray) -> np.ndarray:
     inside = resample_mask(outline.mask_kji, outline.ijk_to_lps, ijk_to_lps, (1, _SHOWN_PIXELS, _SHOWN_PIXELS))[0] > 0.5
-    return np.packbits(inside & ~ndimage.binary_erosion(inside))
+    return np.packbits(inside & ~ndimage.binary_erosion(inside, iterations=2))

@@ -123,7 +123,7 @@ class Validation:
         ):
             yield (
                 f"For {counted(unknown, 'nodule')} it is unknown whether the weights were trained on the scan, because "
-                "the image is only a crop or the weights have no full record of their scans."
+                "the image is a crop or has thick slices, or the weights have no full record of their scans."
             )
 
     def _rows(self) -> Iterable[dict[str, Any]]:

@@ -23,6 +23,8 @@ from ..base.geometry import Point, apply
 from ..model.training_record import FINGERPRINT_BYTES
 from .scan import Scan
 
+MAX_SLICE_MM = 3.0  # a copy of a scan in thicker slices is seldom recognised
+
 _VOXEL_MM = 2.0
 _RANGE_HU = (-1000, 100)  # above this, bone and contrast would outweigh the pattern of the lung
 _FINE_SIGMA_MM = 1.8

@@ -63,6 +63,7 @@ def test_a_whole_series_is_recognised_from_one_of_its_cubes(shared, real_series)
 def test_no_needs_a_whole_scan_and_a_complete_record(tmp_path, phantom):
     complete = Analyzer(weights_with(tmp_path / "complete.npz", TrainingRecord(FINGERPRINTS)))
     assert [complete.trained_on(scan) for scan in (SEEN, phantom.scan, spotted_lung(1))] == [True, False, None]
+    assert complete.trained_on(replace(phantom.scan, thickness_mm=5.0)) is None
     partial = Analyzer(weights_with(tmp_path / "partial.npz", TrainingRecord(FINGERPRINTS, is_complete=False)))
     assert [partial.trained_on(scan) for scan in (SEEN, phantom.scan)] == [True, None]
 

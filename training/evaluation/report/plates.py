@@ -51,7 +51,8 @@ def triplets(
 ) -> Iterator[tuple[NoduleType, str, Image.Image]]:
     """Draw, for each type, the nodule with the highest probability of it."""
     for kind, ranked in _ranked(reference, answers):
-        views = cut_triplets(*cubes[ranked.nodules[0]], _UPRIGHT)[0]
+        cube, center_lps = cubes[ranked.nodules[0]]
+        views = cut_triplets(cube, center_lps, _UPRIGHT)[0]
         yield kind, reference.labels[ranked.nodules[0]].id, mosaic(views, _UPRIGHT.scales_mm, 104)
 
 
