@@ -56,13 +56,21 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/scene/volumes.py
   NoduleTypeClassifierLib/self_test.py
   NoduleTypeClassifierLib/study/__init__.py
+  NoduleTypeClassifierLib/study/caliper.py
+  NoduleTypeClassifierLib/study/cards.py
+  NoduleTypeClassifierLib/study/export_form.py
+  NoduleTypeClassifierLib/study/fields.py
   NoduleTypeClassifierLib/study/jobs.py
   NoduleTypeClassifierLib/study/panel.py
+  NoduleTypeClassifierLib/study/question_form.py
+  NoduleTypeClassifierLib/study/question_view.py
+  NoduleTypeClassifierLib/study/readers_form.py
   NoduleTypeClassifierLib/study/reading_view.py
   NoduleTypeClassifierLib/study/report_form.py
   NoduleTypeClassifierLib/study/session.py
   NoduleTypeClassifierLib/study/setup_form.py
   NoduleTypeClassifierLib/study/viewer.py
+  NoduleTypeClassifierLib/study/wording.py
   NoduleTypeClassifierLib/widgets/__init__.py
   NoduleTypeClassifierLib/widgets/bars.py
   NoduleTypeClassifierLib/widgets/fields.py

@@ -21,14 +21,17 @@ from noduletype import InputError, Scan, read_scan
 from noduletype.base.geometry import swap_ras_lps
 from noduletype.io.images import write_scan
 from noduletype.study import create, reading
+from noduletype.study.collect import collect_readers
 from noduletype.study.create import Design, create_study
 from noduletype.study.definition import Study
 from noduletype.study.export import export_pack
+from noduletype.study.own_questions import TypedQuestion, read_questions
 from noduletype.study.pack import Pack
+from noduletype.study.questions import BUILT_IN, TYPE
 from noduletype.study.results.report import write_report
 from noduletype.study.terms import LABELS, Label, Mode
 from NoduleTypeClassifierLib.study import viewer
-from study_samples import PATIENT_NAME, make_study, read_rows, write_list, write_rows
+from study_samples import CAUTION, PATIENT_NAME, POINTS, edit_list, make_study, read_rows, write_list, write_rows
 
 
 @pytest.fixture
@@ -136,11 +139,11 @@ def test_keys_do_not_fire_while_a_comment_is_typed(desktop, pack, clock):
     press(desktop, clock, "C", *"7MHN3", "Backspace")
     assert (saved(view), view.session.reading.position, window_level(view)) == ([], 0, (1500, -600))
     press(desktop, clock, "Return", "2")
-    assert [answer[1:4] for answer in saved(view)] == [("non-solid", 4, "7mhn")]
+    assert [(each.label, each.confidence, each.comment) for each in saved(view)] == [("non-solid", 4, "7mhn")]
     assert (view.commentEdit.text, view.confidenceBox.currentIndex) == ("", 0)
     desktop.type(view.commentEdit, "by mouse")
     clock.wait()
-    desktop.click(view.answerButtons[Label.SOLID])
+    desktop.click(view.questionView.editors[0].buttons[Label.SOLID])
     press(desktop, clock, "3")  # the focus has left the comment
     assert [answer.comment for answer in saved(view)] == ["7mhn", "by mouse", ""]
 
@@ -151,16 +154,16 @@ def test_a_double_press_or_click_is_one_answer(desktop, pack, clock):
     desktop.press("1")
     clock.wait()
     for _ in range(2):
-        desktop.click(view.answerButtons[Label.CALCIFIED])
+        desktop.click(view.questionView.editors[0].buttons[Label.CALCIFIED])
     assert [answer.label for answer in saved(view)] == ["solid", "calcified"]
-    assert not any(button.checked for button in view.answerButtons.values())
+    assert not any(button.checked for button in view.questionView.editors[0].buttons.values())
 
 
 def test_skip_and_back_keep_notes_and_add_revisions(desktop, pack, clock):
     view = start(desktop, pack)
     desktop.type(view.commentEdit, "later")
     press(desktop, clock, "Return", "N", "1", "Backspace")
-    assert view.answerButtons[Label.SOLID].checked and view.heading.text == "Case 2 of 12"
+    assert view.questionView.editors[0].buttons[Label.SOLID].checked and view.heading.text == "Case 2 of 12"
     desktop.type(view.commentEdit, "afterthought")
     desktop.click(view.backButton)
     assert (view.heading.text, view.commentEdit.text) == ("Case 1 of 12", "later")
@@ -192,7 +195,7 @@ def test_a_missing_scan_cannot_be_answered_and_leaves_no_other_on_screen(desktop
     press(desktop, clock, "N")
     hidden.rename(pack.scan_path(missing))
     press(desktop, clock, "Backspace", "2")
-    assert saved(view)[-1][:2] == (missing.id, "non-solid")
+    assert saved(view)[-1][:2] == (missing.id, {"type": "non-solid"})
 
 
 def test_a_clipped_scan_that_an_earlier_release_took_into_a_study_is_read_and_reported(desktop, tmp_path, clock):
@@ -258,6 +261,163 @@ def test_sequential_shows_the_model_between_two_answers(desktop, tmp_path, clock
     assert [(answer.label, answer.model_seen) for answer in saved(view)] == expected
 
 
+QUESTIONS = (
+    TYPE,
+    TypedQuestion("R&D <b>", "choice", "Long? " * 50, "no | yes: <img src=x>", required=False).question(),
+    BUILT_IN["probability"],
+    BUILT_IN["diameter"],
+)
+
+
+def beside_case(view, *offset_mm):
+    return np.add(swap_ras_lps(view.session.reading.case.point_lps), offset_mm)
+
+
+def test_every_kind_of_question_is_answered_from_the_keyboard(desktop, tmp_path, clock):
+    view = start(desktop, make_study(tmp_path, questions=QUESTIONS)[1])
+    press(desktop, clock, "3")
+    assert desktop.panel_fits
+    press(desktop, clock, "Return", *"150", "Return")
+    assert "from 0 to 100" in view.notice.text
+    press(desktop, clock, *"79", "Backspace", "5", "Return", "K", "K", *"12,5")
+    assert saved(view) == [] and not view.session.caliper.isWaitingForClicks
+    press(desktop, clock, "Return")
+    [answer] = saved(view)
+    assert (answer.values, answer.confidence) == ({"type": "part-solid", "probability": 75, "diameter": 12.5}, 2)
+    press(desktop, clock, "1", "2", "N", "Backspace")
+    assert view.session.sheet.values == {"type": "solid", "R&D <b>": "yes"}, "a skipped case keeps what was entered"
+    press(desktop, clock, *["Backspace"] * 3, "4", "N")
+    assert [each.values["type"] for each in saved(view)] == ["part-solid", "calcified"]
+
+
+def test_a_required_question_that_was_passed_over_comes_back(desktop, tmp_path, clock):
+    view = start(desktop, make_study(tmp_path, questions=QUESTIONS)[1])
+    questions = view.questionView
+    clock.wait()
+    desktop.click(questions.titles[2])
+    desktop.click(questions.editors[2].slider)
+    desktop.click(view.enterButton)
+    desktop.type(questions.editors[3].edit, "9")
+    desktop.press("Return")
+    assert (saved(view), questions.text.text) == ([], TYPE.text)
+    assert view.session.sheet.values == {"probability": pytest.approx(50, abs=1), "diameter": 9}
+
+
+def test_the_caliper_is_placed_dragged_stored_and_shown_again(desktop, tmp_path, clock):
+    view = start(desktop, make_study(tmp_path, questions=[BUILT_IN["diameter"]])[1])
+    clock.wait()
+    desktop.click_at(beside_case(view, -4, 0, 0))
+    desktop.click_at(beside_case(view, 4, 0, 3))
+    assert "on one slice" in view.notice.text and view.session.sheet.value is None
+    for x in (-4, 4):
+        desktop.click_at(beside_case(view, x, 0, 0))
+    assert view.session.sheet.value == pytest.approx(8, abs=0.5) and not view.notice.visible
+    desktop.drag(beside_case(view, 4, 0, 0), beside_case(view, 8, 0, 0))
+    ends_ras = [beside_case(view, x, 0, 0) for x in (-4, 8)]
+    press(desktop, clock, "Return")
+    [answer] = saved(view)
+    assert answer.values["diameter"] == pytest.approx(12, abs=0.5)
+    np.testing.assert_allclose([swap_ras_lps(end) for end in answer.calipers["diameter"]], ends_ras, atol=0.4)
+    assert view.session.caliper.isWaitingForClicks and view.session.caliper.axisLps is None
+    press(desktop, clock, "Backspace")
+    desktop.leave_module()
+    open_tab(desktop)
+    assert view.session.caliper.axisLps == answer.calipers["diameter"]
+    press(desktop, clock, "N")
+    assert len(saved(view)) == 1, "looking at an answer again is no revision"
+    desktop.click(view.closeButton)
+    assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
+    interaction = slicer.app.applicationLogic().GetInteractionNode()
+    assert interaction.GetCurrentInteractionMode() != interaction.Place
+
+
+def test_instructions_come_before_the_first_case_and_practice_gives_feedback(desktop, tmp_path, clock):
+    study, pack = make_study(tmp_path, instructions="<b>Scroll</b> first.", practice=1, sessions=2)
+    view = start(desktop, pack)
+    press(desktop, clock, "1", "N")
+    assert (
+        view.instructions.plainText.startswith("<b>Scroll</b>") and TYPE.definitions[4] in view.instructions.plainText
+    )
+    assert saved(view) == [] and not slicer.util.getNodesByClass("vtkMRMLVolumeNode")
+    press(desktop, clock, "Return")
+    assert (view.heading.text, view.feedback.visible) == ("Practice 1 of 1", False)
+    press(desktop, clock, "7")
+    assert saved(view)[0].seconds == 2 and study.practice_cases[0].listed["type"] in view.feedback.text.lower()
+    press(desktop, clock, "N")
+    assert (view.heading.text, view.feedback.visible) == ("Case 1 of 11", False)
+    press(desktop, clock, *"1" * 11)
+    assert view.heading.text == "Session finished" and str(view.session.reading.next_session_on) in view.prompt.text
+    desktop.click(view.closeButton)
+    assert start(desktop, pack) is None and "The second opens on" in open_tab(desktop).notice.text
+
+
+def test_the_models_cautions_and_numbers_are_shown_only_with_the_model(desktop, tmp_path, clock):
+    view = start(desktop, make_study(tmp_path, mode=Mode.CROSSOVER, questions=[BUILT_IN["malignancy"]])[1])
+    card, cautioned = view.suggestionCard, 0
+    while step := view.session.reading.step:
+        is_assisted, point_lps = step.mode is Mode.ASSISTED, view.session.reading.case.point_lps
+        assert card.visible == is_assisted
+        assert (card.cautions.text == CAUTION) == (is_assisted and point_lps == POINTS[1])
+        assert ("8.3 × 6.0 mm" in card.numbers.text) == (is_assisted and point_lps != POINTS[2])
+        cautioned += card.cautions.visible
+        assert desktop.panel_fits
+        press(desktop, clock, "4")
+    assert cautioned
+
+
+def test_a_scan_that_was_damaged_on_its_way_is_not_shown(desktop, pack):
+    for path in (pack.folder / "scans").iterdir():
+        path.write_bytes(path.read_bytes() + b" ")
+    assert "checksum is wrong" in start(desktop, pack).notice.text
+
+
+def test_the_organiser_designs_a_study_and_can_overrule_a_doubt(desktop, tmp_path):
+    cases = edit_list(write_list(tmp_path), lambda rows: rows.append({**rows[0], "id": "again"}))
+    (tmp_path / "q.csv").write_text("name,kind,options,required\ntype,,solid: Dense.,\nedge,scale,a: x | b,no\n")
+    panel = open_tab(desktop)
+    form, questions = panel.setupForm, panel.setupForm.questionForm
+    unfold(desktop, panel, 0)
+    form.listField.edit.text, form.instructionsEdit.plainText = str(cases), "Scroll."
+    desktop.click(form.modelCheck)
+    desktop.click(form.secondCheck)
+    for entry in ("Lung-RADS", "Diameter", "Your own rating, 0 to 100"):
+        desktop.choose(questions.addBox, entry)
+    desktop.click(questions.cards[1].removeButton)
+    desktop.dialogs.answer(str(tmp_path / "q.csv"))
+    desktop.choose(questions.addBox, "Those of a file…")
+    run_job(desktop, panel, form.createButton)
+    assert "needs a name" in form.notice.text
+    desktop.type(questions.cards[1].nameEdit, "ease")
+    run_job(desktop, panel, form.createButton)
+    desktop.click(form.sheetButton)
+    assert "listed twice" in form.notice.text and desktop.dialogs.opened_urls[-1].endswith("study-not-created.html")
+    run_job(desktop, panel, form.anywayButton)
+    protocol = Study.load(tmp_path / "study").protocol
+    assert [each.name for each in protocol.questions] == ["diameter", "ease", "type", "edge"]
+    assert protocol.questions[2:] == tuple(each.question() for each in read_questions(tmp_path / "q.csv"))
+    assert (protocol.sessions, protocol.washout_days, protocol.instructions) == (2, 28, "Scroll.")
+    desktop.choose(panel.exportForm.extentBox, "A cube for each case")
+    run_job(desktop, panel, panel.exportForm.exportButton)
+    assert Pack.load(tmp_path / "pack").extent == "80 mm" and desktop.panel_fits
+
+
+def test_the_organiser_leaves_a_reader_out_and_takes_them_back(desktop, pack, clock, tmp_path):
+    clock.answer(reading.Reading(pack, "Pilot"), Label.SOLID)
+    panel = open_tab(desktop)
+    form = panel.readersForm
+    panel.reportForm.studyField.edit.text = str(tmp_path / "study")
+    panel.reportForm.answersList.paths.append(pack.folder)
+    unfold(desktop, panel, 2)
+    desktop.click(form.listButton)
+    form.readerList.currentRow = 0
+    desktop.type(form.reasonEdit, "a trial run")
+    desktop.click(form.changeButton)
+    assert not collect_readers(Study.load(tmp_path / "study"), [pack.folder]).included and desktop.panel_fits
+    form.readerList.currentRow = 0
+    desktop.click(form.changeButton)
+    assert collect_readers(Study.load(tmp_path / "study"), [pack.folder]).included
+
+
 def test_keys_and_clock_stop_in_another_module_and_closing_the_scene_ends_reading(desktop, pack, clock):
     view = start(desktop, pack)
     file = view.session.reading.file
@@ -289,7 +449,7 @@ def test_memory_stays_flat_over_200_cases(desktop, tmp_path, clock, monkeypatch)
             voxels.AddObserver("DeleteEvent", lambda *_: freed.append(1))
             del voxels
         clock.wait()
-        view.answerButtons[Label.SOLID].click()
+        view.questionView.editors[0].buttons[Label.SOLID].click()
     assert view.heading.text == "Finished" and len(node_counts) == 1
     assert len(images) == 20 and len(freed) >= 18 and len(scans) <= 1
 

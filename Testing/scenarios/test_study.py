@@ -24,7 +24,7 @@ def test_a_study_is_set_up_read_with_the_keys_and_analysed(desktop, tmp_path):
     desktop.type(study.nameEdit, "Reader A")
     desktop.press("Return")
     view = study.readingView
-    for number, answer in enumerate(("1", view.answerButtons[next(iter(view.answerButtons))], "3"), 1):
+    for number, answer in enumerate(("1", view.questionView.editors[0].buttons["solid"], "3"), 1):
         assert view.heading.text == f"Case {number} of 3"
         before = axial_offset()
         desktop.press("Up")

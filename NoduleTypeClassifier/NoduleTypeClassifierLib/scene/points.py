@@ -110,7 +110,8 @@ def offerToToolbar(pointsNode: Any) -> None:
 
 
 def activate(pointsNode: Any) -> None:
-    selectionNode().SetReferenceActivePlaceNodeClassName("vtkMRMLMarkupsFiducialNode")
+    className = pointsNode.GetClassName() if pointsNode else "vtkMRMLMarkupsFiducialNode"
+    selectionNode().SetReferenceActivePlaceNodeClassName(className)
     selectionNode().SetActivePlaceNodeID(pointsNode.GetID() if pointsNode else None)
 
 

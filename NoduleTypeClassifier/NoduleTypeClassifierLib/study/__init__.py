@@ -1,4 +1,4 @@
-"""Observer studies in Slicer. `viewer` and `session` are the logic and use no Qt; the rest is the panel."""
+"""Observer studies in Slicer. `viewer`, `caliper` and `session` are the logic and use no Qt; the rest is the panel."""
 
 from .panel import StudyPanel
 

@@ -18,11 +18,13 @@ from noduletype.study.reading import Reading
 from ..widgets import settings
 from ..widgets.fields import PathField, errorsIn, form
 from ..widgets.style import Card, Notice, button, column, plainLabel
+from .export_form import ExportForm
 from .jobs import StudyJobs
+from .readers_form import ReadersForm
 from .reading_view import ReadingView
 from .report_form import ReportForm
 from .session import StudySession
-from .setup_form import ExportForm, SetupForm
+from .setup_form import SetupForm
 from .viewer import sceneHasData
 
 if TYPE_CHECKING:
@@ -50,10 +52,11 @@ class StudyPanel(qt.QWidget):
         self.setupForm = SetupForm(host, self.jobs, self._onCreated)
         self.exportForm = ExportForm(self.jobs)
         self.reportForm = ReportForm(self.jobs)
+        self.readersForm = ReadersForm(self.reportForm.studyField, self.reportForm.answersList, self.reportForm.forget)
         self.sections = [
             _section(_("1. Set up a study"), self.setupForm),
             _section(_("2. Export the readers' pack"), self.exportForm),
-            _section(_("3. Analyse the answers"), self.reportForm),
+            _section(_("3. Analyse the answers"), self.reportForm, self.readersForm),
         ]
         column(self.home, self._readCard(), plainLabel(_("For the organiser"), bold=True), *self.sections, spacing=8)
         self._column = column(self, self.jobs.bar, self.home, margin=6)
@@ -101,8 +104,8 @@ class StudyPanel(qt.QWidget):
 
     def _begin(self, session: StudySession) -> None:
         self._host.setReading(True)
-        self.reportForm.forget()
-        self.setupForm.notice.display("")  # its messages quote the list
+        for organisersForm in (self.setupForm, self.reportForm, self.readersForm):
+            organisersForm.forget()
         self.nameEdit.text = ""
         self.home.visible = False
         if slicer.app.layoutManager():
@@ -125,9 +128,9 @@ class StudyPanel(qt.QWidget):
             self._host.setReading(False)
 
 
-def _section(title: str, content: Any) -> Any:
+def _section(title: str, *content: Any) -> Any:
     section = ctk.ctkCollapsibleButton()
     section.text = title
-    column(section, content, margin=6)
+    column(section, *content, margin=6)
     section.collapsed = True
     return section

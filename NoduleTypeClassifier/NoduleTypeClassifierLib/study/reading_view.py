@@ -1,39 +1,25 @@
-"""Shows a reader the session and takes their answers. It holds no state of its own but the unsaved note."""
+"""Shows a reader the session and takes their answers, by mouse or key."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from noduletype.nodule_type import NoduleType
-from noduletype.study.answers import CONFIDENCES, MAX_COMMENT_LENGTH, Note
-from noduletype.study.definition import Verdict
-from noduletype.study.terms import LABELS, Label
+from noduletype.study.answer_sheet import AnswerSheet
+from noduletype.study.answers import CONFIDENCES, MAX_COMMENT_LENGTH
+from noduletype.study.questions import DIGITS
 
-from ..widgets.bars import ProbabilityBars
 from ..widgets.fields import errorsIn, form
 from ..widgets.keys import Keyboard
-from ..widgets.style import (
-    Card,
-    ComboBox,
-    Notice,
-    Tone,
-    button,
-    column,
-    plainLabel,
-    row,
-    setTextSize,
-    showText,
-    typeName,
-)
+from ..widgets.style import ComboBox, Notice, Tone, button, column, delayedCall, plainLabel, row, showText
+from .cards import SuggestionCard, instructionsCard
+from .question_view import QuestionView
 from .session import StudySession
-
-
-def labelName(label: Label) -> str:
-    return _("Not a nodule") if label is Label.NOT_A_NODULE else typeName(NoduleType(label.value))
+from .wording import feedbackText, headingText, promptText
 
 
 class ReadingView(qt.QWidget):
@@ -45,110 +31,177 @@ class ReadingView(qt.QWidget):
     def __init__(self, session: StudySession, onClose: Callable[[], None]) -> None:
         super().__init__()
         self.session, self._onClose = session, onClose
+        reading, protocol = session.reading, session.reading.pack.protocol
         self._keyboard = Keyboard()
+        self._isActive = self._hasBegun = self._showsInstructions = False
+        self._caliperTimer = delayedCall(self, 0, self._readCaliper)
+        session.caliper.onChange = lambda: self._caliperTimer.start()
         self.heading = plainLabel("", 1.35, bold=True, wrap=False)
-        self.readerLabel = plainLabel(session.reading.reader)
+        self.readerLabel = plainLabel(reading.reader, wrap=False)
         self.readerLabel.alignment = qt.Qt.AlignRight | qt.Qt.AlignVCenter
         self.readerLabel.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
-        self.progressBar = qt.QProgressBar()
-        self.progressBar.setRange(0, len(session.reading.order))
-        self.progressBar.format = _("%v of %m answered")
+        self.progressBar = self._progressBar()
         self.prompt, self.casePart = plainLabel(), qt.QWidget()
-        self.notice, self.greeting = Notice(), Notice()
-        self.suggestionCard = SuggestionCard()
-        column(self.casePart, self._answerGrid(), self.suggestionCard, self._noteForm(), self._viewRow())
-        self.backButton = self._control(_("Back"), "Backspace", _("The previous case."), self._back)
-        self.forwardButton = self._control("", "N", _("Move on. A skipped case comes back at the end."), self._forward)
-        self.closeButton = button(_("Stop reading"), _("Every answer is saved. You can go on later."), self._close)
-        header = row(self.heading, self.readerLabel, stretch=1)
-        moves = row(self.backButton, self.forwardButton)
-        parts = (header, self.progressBar, self.notice, self.prompt, self.casePart, moves)
-        column(self, *parts, self.greeting, self.closeButton)
+        self.notice, self.greeting, self.feedback = Notice(), Notice(), Notice()
+        self.instructions = instructionsCard(protocol)
+        self.questionView = QuestionView(protocol.questions, self._fillIn, self._onTyped)
+        self.suggestionCard = SuggestionCard(protocol)
+        self.enterButton = _control("", _("The same as the Enter key."), self._enter)
+        self.backButton = _control(_("Back (Backspace)"), _("Take back a digit, a question or a case."), self._back)
+        self.forwardButton = _control("", _("Move on. A skipped case comes back at the end."), self._forward)
+        self.instructionsButton = _control("", _("The instructions and the definitions."), self._toggleInstructions)
+        self.closeButton = button(
+            _("Stop reading"), _("Each answered case is saved. You can go on later."), self._close
+        )
+        answering = (self.questionView, self.enterButton, self.suggestionCard, self.feedback)
+        column(self.casePart, *answering, self._noteForm(), self._viewRow())
+        header = (row(self.heading, self.readerLabel, stretch=1), self.progressBar)
+        moves = row(self.backButton, self.forwardButton), row(self.instructionsButton, self.closeButton)
+        column(self, *header, self.instructions, self.casePart, self.notice, self.prompt, *moves, self.greeting)
+        self._bindKeys()
 
     def begin(self) -> None:
-        """Display the first case, and say whether this name has read before."""
+        """Display the first case or, to a reader who has not answered yet, the organiser's instructions."""
+        self._isActive = True
         self._keyboard.setActive(True)
-        self._act(self.session.display)
         reading = self.session.reading
+        self._showsInstructions = bool(reading.pack.protocol.instructions) and not reading.done_count
+        self._act(self._displayFirstCase)
         if reading.case and not self.session.problem:
             fresh = _("No answers were found under this name, so you start at the beginning.")
-            self.greeting.display(_("Welcome back. You go on where you stopped.") if reading.done_count else fresh)
+            isBack = reading.done_count or reading.last_answer or reading.session > 1
+            self.greeting.display(_("Welcome back. You go on where you stopped.") if isBack else fresh)
 
     def setActive(self, isActive: bool) -> None:
-        """Switch the keys and the case's clock on, or off while another module or tab is shown."""
+        """Switch the keys, the caliper and the case's clock on, or off while another module or tab is shown."""
+        self._isActive = isActive
         self._keyboard.setActive(isActive)
         if not isActive:
             self.session.reading.hidden()
-        elif not self.session.problem:
+        elif self.session.isShowingCase:
             self.session.reading.shown()
+        self._drawCaliper()
 
-    def typedNote(self) -> Note:
-        return Note(self.confidenceBox.currentIndex or None, self.commentEdit.text.strip())
-
-    def _answerGrid(self) -> Any:
-        self.answerButtons = {label: self._answerButton(key, label) for key, label in enumerate(LABELS, 1)}
-        grid = qt.QGridLayout()
-        grid.setSpacing(4)
-        for place, widget in enumerate(self.answerButtons.values()):
-            grid.addWidget(widget, place // 2, place % 2, 1, 2 if place == len(LABELS) - 1 else 1)
-        return grid
-
-    def _answerButton(self, key: int, label: Label) -> Any:
-        toolTip = _("Save this answer. Key: {key}").format(key=key)
-        widget = button("", toolTip, lambda: self._answer(label))
-        widget.checkable = True
-        widget.focusPolicy = qt.Qt.NoFocus  # or the space bar would give the last answer again
-        widget.setMinimumHeight(round(2.3 * self.fontMetrics().height()))
-        self._keyboard.bind(self, str(key), lambda: self._answer(label))
-        return widget
+    def _progressBar(self) -> Any:
+        reading, bar = self.session.reading, qt.QProgressBar()
+        bar.setRange(0, len(reading.order))
+        inSession = _("Session {number} of 2: %v of %m answered").format(number=reading.session)
+        bar.format = inSession if reading.pack.protocol.sessions > 1 else _("%v of %m answered")
+        return bar
 
     def _noteForm(self) -> Any:
         words = (_("a guess"), _("unsure"), _("fairly sure"), _("sure"), _("certain"))
         entries = [_("Not given"), *(f"{level}: {word}" for level, word in zip(CONFIDENCES, words))]
         self.confidenceBox = ComboBox(
-            _("Optional. Set it before you answer."), entries, lambda _index: self._keyboard.focusViews()
+            _("Optional. Set it before you answer. Key: K"), entries, lambda _index: self._keyboard.focusViews()
         )
         self.commentEdit = qt.QLineEdit()
         self.commentEdit.maxLength = MAX_COMMENT_LENGTH
         self.commentEdit.placeholderText = _("Optional: C to type, Enter to leave")
         self.commentEdit.toolTip = _("Saved with your answer. The answer keys are off while you type here.")
         self.commentEdit.connect("returnPressed()", self._keyboard.focusViews)
-        self._keyboard.bind(self, "C", lambda: self.commentEdit.setFocus())
-        return form((_("Confidence"), self.confidenceBox), (_("Comment"), self.commentEdit))
+        return form((_("Confidence (K)"), self.confidenceBox), (_("Comment (C)"), self.commentEdit))
 
     def _viewRow(self) -> Any:
-        viewer = self.session.viewer
-        self.markButton = self._control(_("Hide mark"), "H", _("Hide or show the box."), self._toggleMark)
-        self.windowButton = self._control(
-            _("Mediastinal"), "M", _("Switch between the lung and the mediastinal window."), self._toggleWindow
+        self.markButton = _control(_("Hide mark (H)"), _("Hide or show the box."), self._toggleMark)
+        self.windowButton = _control(
+            _("Mediastinal (M)"), _("Switch between the lung and the mediastinal window."), self._toggleWindow
         )
-        self.centerButton = self._control(_("Centre"), "Z", _("Bring the views back to the mark."), viewer.recenter)
+        self.centerButton = _control(_("Centre (Z)"), _("Bring the views back to the mark."), self._recenter)
         self.markButton.checkable = self.windowButton.checkable = True
         return row(self.markButton, self.windowButton, self.centerButton)
 
-    def _control(self, text: str, keys: str, toolTip: str, action: Callable[[], None]) -> Any:
-        widget = button(f"{text} ({keys})", toolTip, action)
-        widget.focusPolicy = qt.Qt.NoFocus
-        self._keyboard.bind(widget, keys, action)
-        return widget
+    def _bindKeys(self) -> None:
+        """Bind each key to the widget that has to be shown and enabled for it."""
+        bind = self._keyboard.bind
+        for key in (*DIGITS, ".", ","):
+            bind(self.questionView, key, partial(self._press, key))
+        for key in ("Return", "Enter"):
+            bind(self, key, self._onEnterKey)
+        bind(self.questionView, "Del", lambda: self._fillIn(AnswerSheet.clear))
+        bind(self.questionView, "D", self._measureAgain)
+        bind(self.confidenceBox, "K", self._nextConfidence)
+        bind(self.commentEdit, "C", lambda: self.commentEdit.setFocus())
+        bind(self.markButton, "H", self._toggleMark)
+        bind(self.windowButton, "M", self._toggleWindow)
+        bind(self.centerButton, "Z", self._recenter)
+        bind(self.backButton, "Backspace", self._back)
+        bind(self.forwardButton, "N", self._forward)
+        bind(self.instructionsButton, "I", self._toggleInstructions)
 
-    def _answer(self, label: Label) -> None:
-        self._act(lambda: self.session.answer(label, self.typedNote()))
+    def _displayFirstCase(self) -> None:
+        if not self._hasBegun and not self._showsInstructions:
+            self._hasBegun = True
+            self.session.display()
+
+    def _press(self, key: str) -> None:
+        self._fillIn(lambda sheet: sheet.press(key))
+
+    def _fillIn(self, change: Callable[[AnswerSheet], Any]) -> None:
+        self._act(lambda: self.session.fillIn(change))
+
+    def _onTyped(self, text: str) -> None:
+        self.session.sheet.clear()
+        self.session.sheet.typed = text
+        self._drawCaliper()
+
+    def _onEnterKey(self) -> None:
+        if self.commentEdit.hasFocus():
+            self._keyboard.focusViews()
+        elif self._showsInstructions:
+            self._toggleInstructions()
+        else:
+            self._enter()
+
+    def _enter(self) -> None:
+        self._fillIn(AnswerSheet.confirm)
+
+    def _measureAgain(self) -> None:
+        if self.session.asksForDiameter:
+            self.session.caliper.show(None)
+            self._fillIn(AnswerSheet.clear)
+
+    def _readCaliper(self) -> None:
+        """It leaves the focus alone and shows no wait cursor, since the mouse may be dragging."""
+        isChanged = True
+        with errorsIn(self.notice, waitCursor=False):
+            if isChanged := self.session.readCaliper():
+                self.notice.display("")
+        if isChanged:
+            self._refresh()
+
+    def _drawCaliper(self) -> None:
+        if self._isActive and not self._showsInstructions:
+            self.session.drawCaliper()
+        else:
+            self._caliperTimer.stop()
+            self.session.caliper.show(None)
+
+    def _nextConfidence(self) -> None:
+        self.confidenceBox.currentIndex = (self.confidenceBox.currentIndex + 1) % self.confidenceBox.count
 
     def _forward(self) -> None:
-        reading = self.session.reading
-        if reading.last_answer and reading.last_answer.label and reading.awaits_revision and not self.session.problem:
-            self._answer(reading.last_answer.label)
+        if self.session.reading.awaits_revision and not self.session.problem:
+            self._fillIn(AnswerSheet.finish)
         else:
-            self._act(lambda: self.session.forward(self.typedNote()))
+            self._act(self.session.forward)
 
     def _back(self) -> None:
-        self._act(lambda: self.session.back(self.typedNote()))
+        def stepBack() -> None:
+            if not self.session.sheet.step_back():
+                self.session.back()
+
+        self._act(stepBack)
 
     def _close(self) -> None:
+        self._takeNote()
         with errorsIn(self.notice):
-            self.session.keepNote(self.typedNote())
+            self.session.keepSheet()
             self._onClose()
+
+    def _toggleInstructions(self) -> None:
+        self._showsInstructions = not self._showsInstructions
+        self._act(self._displayFirstCase)
 
     def _toggleMark(self) -> None:
         self.session.viewer.setMarkVisible(not self.session.viewer.isMarkVisible)
@@ -158,68 +211,55 @@ class ReadingView(qt.QWidget):
         self.session.viewer.setMediastinal(not self.session.viewer.isMediastinal)
         self._refresh()
 
-    def _act(self, action: Callable[[], bool | None]) -> None:
-        """Run an action and show the result. One that fails, or returns False, leaves the note as it was typed."""
+    def _recenter(self) -> None:
+        self.session.viewer.recenter()
+
+    def _takeNote(self) -> None:
+        sheet = self.session.sheet
+        sheet.confidence, sheet.comment = self.confidenceBox.currentIndex or None, self.commentEdit.text
+
+    def _act(self, action: Callable[[], None]) -> None:
+        """Run an action and show the result."""
+        self._takeNote()
         with errorsIn(self.notice):
-            if action() is not False:
-                note, problem = self.session.note, self.session.problem
-                self.confidenceBox.currentIndex, self.commentEdit.text = note.confidence or 0, note.comment
-                advice = _("This case cannot be shown. Skip it, and ask the organiser for its scan.")
-                self.notice.display(f"{advice}\n{problem}" if problem else "", Tone.ERROR)
+            action()
+            advice = _("This case cannot be shown. Skip it, and ask the organiser for its scan.")
+            self.notice.display(f"{advice}\n{self.session.problem}" if self.session.problem else "", Tone.ERROR)
+        sheet = self.session.sheet
+        self.confidenceBox.currentIndex, self.commentEdit.text = sheet.confidence or 0, sheet.comment
         self.greeting.display("")
         self._keyboard.focusViews()
         self._refresh()
 
     def _refresh(self) -> None:
-        session, reading = self.session, self.session.reading
-        if reading.position is None:
-            self.heading.text = _("Finished")
-        else:
-            self.heading.text = _("Case {number} of {total}").format(
-                number=reading.position + 1, total=len(reading.order)
-            )
+        session, reading, sheet = self.session, self.session.reading, self.session.sheet
+        isReading = not self._showsInstructions
+        self.heading.text = headingText(reading) if isReading else _("Instructions")
         self.progressBar.value = reading.done_count
-        showText(self.prompt, self._promptText())
-        self.casePart.visible = self.forwardButton.visible = reading.case is not None
+        self.instructions.visible = not isReading
+        self.instructionsButton.text = _("Instructions (I)") if isReading else _("Go to the cases (Enter)")
+        showText(self.prompt, promptText(reading) if isReading else "")
+        self.casePart.visible = self.forwardButton.visible = isReading and reading.case is not None
         self.casePart.enabled = not session.problem
-        for key, (label, widget) in enumerate(self.answerButtons.items(), 1):
-            isChosen = widget.checked = reading.last_answer is not None and reading.last_answer.label is label
-            widget.text = f"{'✓ ' if isChosen else ''}{labelName(label)} ({key})"
-            setTextSize(widget, 1.1, bold=isChosen)
+        self.questionView.display(sheet)
+        self.enterButton.visible = len(sheet.questions) > 1 or not sheet.question.options
+        self.enterButton.text = _("Save (Enter)") if sheet.is_on_last_question else _("Next question (Enter)")
         self.markButton.checked = not session.viewer.isMarkVisible and not session.problem
         self.windowButton.checked = session.viewer.isMediastinal
-        self.backButton.enabled = reading.can_go_back
+        self.backButton.visible = isReading
+        self.backButton.enabled = reading.can_go_back or bool(sheet.position or sheet.typed)
         self.forwardButton.text = f"{self._forwardText()} (N)"
-        self.suggestionCard.display(None if session.problem else reading.suggestion)
+        self.suggestionCard.display(reading.suggestion if session.isShowingCase else None)
+        self.feedback.display(feedbackText(reading))
+        self._drawCaliper()
 
     def _forwardText(self) -> str:
         if self.session.reading.awaits_revision and not self.session.problem:
-            return _("Keep my answer")
+            return _("Keep my answer") if len(self.session.sheet.questions) == 1 else _("Keep these answers")
         return _("Next") if self.session.reading.is_done else _("Skip")
 
-    def _promptText(self) -> str:
-        reading = self.session.reading
-        if reading.case is None:
-            done = _("Every case is answered and saved. Thank you. Give the organiser this file from the pack:")
-            return f"{done}\n{reading.file.path.relative_to(reading.pack.folder)}"
-        if reading.is_done:
-            return _("Answered. Choose another to revise it.")
-        if reading.awaits_revision:
-            return _("Saved. Keep your answer, or choose another.")
-        return _("What is at the centre of the box?")
 
-
-class SuggestionCard(Card):
-    """The model's answer. Without one it is hidden, and keeps nothing of the last."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.title, self.bars = plainLabel("", 1.15, bold=True), ProbabilityBars()
-        column(self, self.title, self.bars, margin=8)
-        self.display(None)
-
-    def display(self, suggestion: Verdict | None) -> None:
-        self.visible = suggestion is not None
-        self.title.text = _("The model: {label}").format(label=labelName(suggestion.label)) if suggestion else ""
-        self.bars.visible = suggestion is not None and suggestion.probability is not None
-        self.bars.display(suggestion.probabilities if suggestion else dict.fromkeys(NoduleType, 0.0))
+def _control(text: str, toolTip: str, action: Callable[[], None]) -> Any:
+    widget = button(text, toolTip, action)
+    widget.focusPolicy = qt.Qt.NoFocus
+    return widget

@@ -16,8 +16,8 @@ from noduletype.study.results.summary import cautions, headlines, key_to_readers
 
 from ..widgets.fields import PathList, errorsIn, form
 from ..widgets.style import Notice, Tone, button, column, plainLabel, row, showText
+from .fields import studyField
 from .jobs import StudyJobs
-from .setup_form import studyField
 
 
 class ReportForm(qt.QWidget):

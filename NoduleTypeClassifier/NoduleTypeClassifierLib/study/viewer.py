@@ -14,6 +14,7 @@ import slicer
 from noduletype.base.geometry import Point, swap_ras_lps
 from noduletype.imaging.pictures import LUNG_WINDOW, MEDIASTINAL_WINDOW
 from noduletype.io.images import read_stored_scan
+from noduletype.study.pack import Pack, PackCase
 
 from ..scene.nodes import addDrawingNode, excludeFromSaving, isInScene, removeNode
 from ..scene.volumes import jumpTo, setMip, setWindow, showVolume, volumeFromScan
@@ -30,17 +31,20 @@ def sceneHasData() -> bool:
 
 
 class CaseViewer:
-    def __init__(self) -> None:
+    def __init__(self, pack: Pack) -> None:
+        self._pack = pack
         self.volumeNode: Any = None
         self.markNode: Any = None
         self.isMediastinal = False
         self._scanPath: Path | None = None
         self._pointLps: Point = (0.0, 0.0, 0.0)
 
-    def show(self, scanPath: Path, pointLps: Point) -> None:
-        """Centre on the point in a lung window. After an InputError the views are empty, never on the last scan."""
+    def show(self, case: PackCase) -> None:
+        """Centre on a case in a lung window. After an InputError the views are empty, never on the last scan."""
+        scanPath, pointLps = self._pack.scan_path(case), case.point_lps
         if scanPath != self._scanPath or not isInScene(self.volumeNode) or not isInScene(self.markNode):
             self.clear()
+            self._pack.require_intact(case)
             scan = read_stored_scan(scanPath)
             self.volumeNode, self.markNode = volumeFromScan(scan, "Study scan", hidden=True), _newMark()
             excludeFromSaving(self.volumeNode)
