@@ -10,7 +10,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from noduletype.errors import InputError
-from noduletype.report import file_stem
+from noduletype.report import ScanSummary, file_stem
+from noduletype.report.sections import warning
 
 from ..scene.open_scan import OpenScan
 from ..widgets import settings
@@ -50,6 +51,11 @@ class Exports(qt.QWidget):
 
     def _copy(self) -> str:
         qt.QApplication.clipboard().setText(self._current().reportText(self._guideline()))
+        summary = ScanSummary.of_scan(self._current().record, self._guideline())
+        if remark := warning(summary):
+            return _("Copied. {remark}").format(remark=remark)
+        if not summary.entries:
+            return _("Copied a report that says that this scan has no nodule.")
         return _("The report text is on the clipboard.")
 
     def _saveReport(self) -> str:

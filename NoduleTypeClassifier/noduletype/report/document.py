@@ -12,7 +12,7 @@ from ..guidelines import GUIDELINES, INPUTS, Advice, brock
 from . import nodule_section
 from .change import Trend
 from .reported_nodule import ReportedNodule
-from .sections import closing_line, comparison, grounds, technique, verdict, warning
+from .sections import closing_line, comparison, grounds, stated_advice, technique, verdict, warning
 from .summary import ScanSummary
 
 if TYPE_CHECKING:
@@ -60,8 +60,9 @@ def report_html(
 def _page(summary: ScanSummary, scan: Scan | None, earlier_scans: Mapping[str, Scan]) -> str:
     scan_date = summary.patient.get("scan_date")
     lung_map, css = None, _CSS + nodule_section.CSS
+    shared = _shared_cautions(summary)
     if scan is None:
-        sections = [nodule_section.nodule_section(entry, [], []) for entry in summary.entries]
+        sections = [nodule_section.nodule_section(entry, shared, [], []) for entry in summary.entries]
     else:
         from . import figures
         from .lung_map import CSS as MAP_CSS
@@ -70,7 +71,7 @@ def _page(summary: ScanSummary, scan: Scan | None, earlier_scans: Mapping[str, S
         today = f"Now, {scan_date}" if scan_date else "Now"
         sections = [
             nodule_section.nodule_section(
-                entry, figures.key_figures(entry, scan), figures.then_and_now(entry, scan, earlier_scans, today)
+                entry, shared, figures.key_figures(entry, scan), figures.then_and_now(entry, scan, earlier_scans, today)
             )
             for entry in summary.entries
         ]
@@ -79,6 +80,7 @@ def _page(summary: ScanSummary, scan: Scan | None, earlier_scans: Mapping[str, S
         _impression(summary),
         pairs([("Technique", technique(summary)), ("Comparison", comparison(summary)), *_patient(summary)]),
         section("Findings", lung_map, _overview(summary), tag("p", closing_line(summary), class_="small muted")),
+        (tag("p", caution, class_="warning") for caution in shared),
         _basis(summary),
         sections,
         _sources() if summary.entries else None,
@@ -86,8 +88,14 @@ def _page(summary: ScanSummary, scan: Scan | None, earlier_scans: Mapping[str, S
     )
 
 
+def _shared_cautions(summary: ScanSummary) -> list[str]:
+    """List the cautions that hold for every nodule, such as thick slices, so that they are given once."""
+    cautions = [nodule_section.cautions(entry) for entry in summary.entries if entry.is_present]
+    return [each for each in cautions[0] if all(each in others for others in cautions)] if len(cautions) > 1 else []
+
+
 def _impression(summary: ScanSummary) -> Html:
-    advice = replace(summary.advice, assumes="") if summary.advice and summary.entries else None  # `grounds` has it
+    advice = stated_advice(summary.advice, summary) if summary.advice and summary.entries else None
     return tag(
         "div",
         tag("p", f"Impression: {advice.heading}" if advice else "Impression", class_="muted"),
@@ -108,10 +116,11 @@ def _overview(summary: ScanSummary) -> Html:
     errors = (tag("p", error, class_="warning") for error in summary.errors)
     if not summary.entries:
         return join(tag("p", summary.without_nodules), errors)
+    series = next((entry.series_number for entry in summary.entries if entry.series_number is not None), None)
     columns = {
         "Nodule": [entry.name for entry in summary.entries],
         "Lobe": [entry.lobe for entry in summary.entries],
-        "Image": [entry.image for entry in summary.entries],
+        "Image" if series is None else f"Series {series}": [entry.slice for entry in summary.entries],
         "Type": [entry.kind for entry in summary.entries],
         "Mean diameter": [f"{entry.mean_mm} mm" if entry.mean_mm else "" for entry in summary.entries],
         "Change": [_change(entry) for entry in summary.entries],

@@ -19,13 +19,15 @@ SMALL_IF_NEW_OR_PART_SOLID_BELOW_MM = 6
 
 def finding_lines(summary: ScanSummary) -> list[str]:
     """List the nodules, the most important first."""
-    small = []
-    if len(summary.entries) > MOST_WITHOUT_GROUPS:
-        small = [entry for entry in summary.entries if _is_small(entry) and entry not in summary.deciding]
-    if len(small) < 2:
-        small = []
+    small = small_nodules(summary)
     in_groups = set(small)
     return [*(_own_line(entry, summary) for entry in summary.entries if entry not in in_groups), *_group_lines(small)]
+
+
+def small_nodules(summary: ScanSummary) -> list[ReportedNodule]:
+    """Return the nodules that are reported in groups, and so without their names."""
+    small = [entry for entry in summary.entries if _is_small(entry) and entry not in summary.deciding]
+    return small if len(summary.entries) > MOST_WITHOUT_GROUPS and len(small) > 1 else []
 
 
 def _is_small(entry: ReportedNodule) -> bool:

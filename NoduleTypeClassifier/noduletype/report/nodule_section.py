@@ -31,7 +31,10 @@ CSS = """
 """
 
 
-def nodule_section(entry: ReportedNodule, pictures: Sequence[Html], then_and_now: Sequence[Html]) -> Html:
+def nodule_section(
+    entry: ReportedNodule, given_cautions: Sequence[str], pictures: Sequence[Html], then_and_now: Sequence[Html]
+) -> Html:
+    """Describe a nodule, without the cautions that the page has already given."""
     review, risk, score = entry.review, entry.assessment.brock, entry.review.score
     rows: list[tuple[object, object]] = [(each.guideline, _advice(each)) for each in entry.assessment.advice.values()]
     if entry.is_present:
@@ -46,7 +49,7 @@ def nodule_section(entry: ReportedNodule, pictures: Sequence[Html], then_and_now
         tag("p", entry.description(), class_="lead"),
         (tag("p", sentence) for sentence in _changes(entry)),
         tag("p", " ".join(_sources(entry)), class_="muted") if entry.is_present else None,
-        (tag("p", caution, class_="warning") for caution in _cautions(entry)),
+        (tag("p", caution, class_="warning") for caution in cautions(entry) if caution not in given_cautions),
         tag("div", then_and_now, class_="gallery then-and-now") if then_and_now else None,
         tag("div", pictures, probabilities, class_="gallery") if probabilities else None,
         class_="whole",
@@ -95,7 +98,7 @@ def _type_source(entry: ReportedNodule) -> str:
     return "Type confirmed by the reader." if agreed else f"Type set by the reader; the model said {finding.type}."
 
 
-def _cautions(entry: ReportedNodule) -> list[str]:
+def cautions(entry: ReportedNodule) -> list[str]:
     review, finding = entry.review, entry.review.finding
     if finding is None:
         return []

@@ -86,14 +86,11 @@ class ReportedNodule:
         return round(self.center_lps[2]) if self.center_lps else None
 
     @property
-    def image(self) -> str:
-        """Where to find it in a viewer, such as "series 3, image 120" or "level -196 mm"."""
-        parts = [] if self.series_number is None else [f"series {self.series_number}"]
+    def slice(self) -> str:
+        """Such as "image 120" or "level -196 mm". It is empty for a nodule that was only typed."""
         if self.image_number is not None:
-            parts.append(f"image {self.image_number}")
-        elif self.level_mm is not None:
-            parts.append(f"level {self.level_mm} mm")
-        return ", ".join(parts)
+            return f"image {self.image_number}"
+        return "" if self.level_mm is None else f"level {self.level_mm} mm"
 
     @property
     def mean_mm(self) -> Decimal | None:
@@ -119,8 +116,10 @@ class ReportedNodule:
     def description(self, *, with_axes: bool = True, with_volume: bool = True) -> str:
         """Write it as a sentence, such as "Solid nodule, lingula (series 3, image 120), 9.0 mm."."""
         text = ", ".join(filter(None, (self.noun, self.lobe)))
-        if self.image:
-            text += f" ({self.image})"
+        if self.slice:
+            text += (
+                f" ({self.slice})" if self.series_number is None else f" (series {self.series_number}, {self.slice})"
+            )
         if self.is_present:
             text += f", {self._size(with_axes, with_volume)}"
         gap = " Slices are missing through it." if self.review.size_withheld else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from ..guidelines.facts import Incomplete
 from ..guidelines.whole_scan import continuation
 from .change import Trend
 from .due_date import due_sentence
+from .findings import small_nodules
 from .reported_nodule import ReportedNodule, grouped
 from .summary import EarlierCt, ScanSummary
 
@@ -33,7 +33,7 @@ def verdict(summary: ScanSummary) -> str:
             return "No advice: the guidelines are for adults."
         return summary.without_nodules
     if summary.entries:
-        return _without_second_schedule(replace(advice, assumes=""), summary).line
+        return stated_advice(advice, summary).line
     return f"{summary.without_nodules} {_negative_advice(advice)}"
 
 
@@ -46,10 +46,9 @@ def grounds(summary: ScanSummary) -> list[str]:
         lead_in = "based on" if summary.advice else "see"
         lead_in = f"{count} nodules; {lead_in}" if count > 1 else lead_in.capitalize()
         lines.append(f"{lead_in} {first.name}: {first.headline}.")
-        changes = Counter(entry.trend for entry in summary.entries[1:])
-        words = {trend: "with uncertain change" if trend is Trend.UNSURE else trend.value for trend in Trend}
-        if counts := [f"{changes[trend]} {words[trend]}" for trend in Trend if changes[trend]]:
-            lines.append(f"Other nodules: {', '.join(counts)}.")
+        others = grouped(summary.entries[1:], lambda entry: entry.trend)
+        if changes := [_changed(trend, others[trend], summary) for trend in Trend if trend in others]:
+            lines.append(f"Other nodules: {', '.join(changes)}.")
     if summary.advice:
         lines.append(due_sentence(summary.advice, summary.patient.get("scan_date")))
     if summary.advice and summary.advice.assumes and (summary.entries or summary.advice.category):
@@ -131,7 +130,7 @@ def closing_line(summary: ScanSummary) -> str:
         "solid part": [entry for entry in present if entry.is_solid_part_estimated],
         "change": [entry for entry in summary.entries if entry.change and not entry.change.is_confirmed],
     }
-    unconfirmed = [_topic(topic, entries, present) for topic, entries in by_topic.items() if entries]
+    unconfirmed = [_topic(topic, entries, summary) for topic, entries in by_topic.items() if entries]
     if summary.is_draft and summary.searched and summary.entries:
         unconfirmed = ["all findings"]
     if summary.left_out and summary.entries:
@@ -144,8 +143,18 @@ def closing_line(summary: ScanSummary) -> str:
     return " ".join(sentences)
 
 
-def _without_second_schedule(advice: Advice, summary: ScanSummary) -> Advice:
-    """Say only how long another nodule's follow-up lasts. Beside the first, its schedule would read as a rival."""
+def _changed(trend: Trend, entries: Sequence[ReportedNodule], summary: ScanSummary) -> str:
+    """Count the nodules with one trend, and name a few that are grown or new."""
+    text = f"{len(entries)} {'with uncertain change' if trend is Trend.UNSURE else trend.value}"
+    return f"{text} ({_named(entries)})" if trend in (Trend.GROWN, Trend.NEW) and _can_name(entries, summary) else text
+
+
+def stated_advice(advice: Advice, summary: ScanSummary) -> Advice:
+    """Shorten the scan's advice for the impression. `grounds` has its conditions.
+
+    Of another nodule's longer follow-up only the length is kept, as a second schedule would read as a rival.
+    """
+    advice = replace(advice, assumes="")
     for entry in summary.deciding[1:]:
         start = continuation(entry.name, entry.advice)
         short = f"{entry.name} needs follow-up to year {entry.advice.last_month / 12:g}"
@@ -164,11 +173,16 @@ def _negative_advice(advice: Advice) -> str:
     return " ".join(("No nodule follow-up is needed.", *advice.caveats))
 
 
-def _topic(topic: str, entries: Sequence[ReportedNodule], all_entries: Sequence[ReportedNodule]) -> str:
+def _topic(topic: str, entries: list[ReportedNodule], summary: ScanSummary) -> str:
     """Write "type of N2", or just "types" if it holds for every nodule."""
-    if list(entries) != list(all_entries):
-        return f"{topic} of {_named(entries)}"
-    return topic if len(entries) == 1 else f"{topic}s"
+    if entries == [entry for entry in summary.entries if entry.is_present]:
+        return topic if len(entries) == 1 else f"{topic}s"
+    return f"{topic} of {_named(entries) if _can_name(entries, summary) else counted(len(entries), 'nodule')}"
+
+
+def _can_name(entries: Sequence[ReportedNodule], summary: ScanSummary) -> bool:
+    """Tell whether the nodules are few, and the findings say which they are."""
+    return len(entries) <= _MOST_NAMES and set(entries).isdisjoint(small_nodules(summary))
 
 
 def _named(entries: Sequence[ReportedNodule]) -> str:

@@ -59,6 +59,12 @@ def test_the_page_keeps_the_detail_that_the_text_leaves_out():
         assert words in html
 
 
+def test_a_caution_on_every_nodule_is_given_once():
+    reviews = [Review(finding(cautions=("Thick.", *more))) for more in ((), ("Tiny.",), ("Tiny.",))]
+    html = report_html(reviews, SCREENING)
+    assert (html.count("Thick."), html.count("Tiny.")) == (1, 2)
+
+
 def test_the_page_holds_pictures_of_the_nodule_and_fetches_nothing():
     reviews = [Review(finding(center=(50.0, 30.0, 70.0)), name=MARKUP), Review(chosen_type=NoduleType.SOLID)]
     html = report_html(reviews, {}, scan=scan_with_cube(50, 30, 70))

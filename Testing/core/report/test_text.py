@@ -120,7 +120,12 @@ def test_a_small_nodule_that_matters_has_a_line_of_its_own():
     text = report_text([*small, nodule(5, spiculated=True), grown, nodule(16)], SCREENING)
     assert [line.split(":")[0] for line in findings(text)[:3]] == ["Nodule 7", "Nodule 6", "Nodule 5"]
     assert findings(text)[4].startswith("4 solid, 4.0 mm")
-    assert "Other nodules: 1 grown." in impression(text) and "COMPARISON: CT of 2024-06-01." in text
+    assert "Other nodules: 1 grown (Nodule 6)." in impression(text) and "COMPARISON: CT of 2024-06-01." in text
+
+
+def test_a_nodule_that_the_findings_do_not_name_is_not_named_elsewhere():
+    reviews = [nodule(9), *[nodule(4)] * 3, replace(nodule(4), chosen_type=None)]
+    assert report_text(reviews, SCREENING).endswith("Unconfirmed: type of 1 nodule.\n")
 
 
 def test_a_nodule_without_image_numbers_is_found_by_its_level():
