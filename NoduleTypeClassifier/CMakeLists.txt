@@ -6,6 +6,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/__init__.py
   NoduleTypeClassifierLib/classify/__init__.py
   NoduleTypeClassifierLib/classify/advice.py
+  NoduleTypeClassifierLib/classify/dicom_export.py
   NoduleTypeClassifierLib/classify/exports.py
   NoduleTypeClassifierLib/classify/guideline_choice.py
   NoduleTypeClassifierLib/classify/location_row.py
@@ -33,6 +34,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/module_panel.py
   NoduleTypeClassifierLib/scene/__init__.py
   NoduleTypeClassifierLib/scene/analysis.py
+  NoduleTypeClassifierLib/scene/dicom_results.py
   NoduleTypeClassifierLib/scene/history.py
   NoduleTypeClassifierLib/scene/job.py
   NoduleTypeClassifierLib/scene/labelmaps.py
@@ -151,6 +153,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/cli/classify.py
   noduletype/cli/compare.py
   noduletype/cli/demo.py
+  noduletype/cli/earlier_results.py
   noduletype/cli/evaluate.py
   noduletype/cli/find.py
   noduletype/cli/input_options.py

@@ -1,4 +1,4 @@
-"""The ways out: report text, a report page, a table and a case file."""
+"""The ways out: report text, a report page, DICOM, a table and a case file."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from noduletype.report.sections import warning
 from ..scene.open_scan import OpenScan
 from ..widgets import settings
 from ..widgets.style import Notice, Tone, button, column, row, setTextSize
+from .dicom_export import DicomExport
 
 _SUFFIXES = {".html": (".html", ".htm"), ".csv": (".csv",), ".json": (".json",)}
 
@@ -39,9 +40,10 @@ class Exports(qt.QWidget):
             _("Save the nodules with their outlines as JSON, for scripts."),
             lambda: self._try(self._saveCase),
         )
+        self.dicom = DicomExport(current, guideline, self.notice)
         setTextSize(self.copyButton, bold=True)
-        reports, data = row(self.copyButton, self.reportButton), row(self.csvButton, self.caseButton)
-        column(self, reports, self.notice, data, spacing=4)
+        reports, data = row(self.copyButton, self.reportButton), row(self.dicom.button, self.csvButton, self.caseButton)
+        column(self, reports, self.notice, self.dicom, data, spacing=4)
 
     def _try(self, export: Callable[[], str]) -> None:
         try:

@@ -81,6 +81,7 @@ class ReviewArea(qt.QWidget):
 
     def cleanup(self) -> None:
         self._revealTimer.stop()
+        self.exports.dicom.cleanup()
 
     def display(self, outlook: Outlook) -> None:
         """Redraw what has changed and is not folded away."""

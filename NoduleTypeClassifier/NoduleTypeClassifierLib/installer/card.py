@@ -57,6 +57,10 @@ class InstallCard(Card):
         )
         self._showControls(None)
 
+    @property
+    def isDone(self) -> bool:
+        return self.job is not None and self.job.stage is Stage.DONE
+
     def cleanup(self) -> None:
         """Stop an installation that is running."""
         if self.job:

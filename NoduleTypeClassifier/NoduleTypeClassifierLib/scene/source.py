@@ -16,7 +16,7 @@ from noduletype.imaging.gaps import SliceGap, find_gaps
 from noduletype.imaging.scan import Scan
 from noduletype.imaging.source import source_from_headers
 from noduletype.io.dicom.slices import Slice, find_slices, is_dicom
-from noduletype.io.dicom.volume import details, slice_hu, stack
+from noduletype.io.dicom.volume import details, slices_hu, stack
 from noduletype.io.grid import MIN_SLICES
 from noduletype.io.images import checked_reader
 
@@ -42,8 +42,7 @@ def withHeaders(scan: Scan, volumeNode: Any, *, check: bool) -> Scan:
     """
     if acquisitionTransform(volumeNode):  # it tells where the slices lie even after the files are gone
         scan = replace(scan, gaps=_gapsUnderAcquisitionTransform(volumeNode))
-    uids = (volumeNode.GetAttribute("DICOM.instanceUIDs") or "").split()  # set by the DICOM module
-    files = _indexedFiles(uids) or _filesRead(volumeNode)
+    uids, files = _indexedUids(volumeNode), filesOf(volumeNode)
     if not files or not files[0].is_file():
         return scan
     isAsRead = not uids and not volumeNode.GetModifiedSinceRead()
@@ -67,6 +66,15 @@ def withHeaders(scan: Scan, volumeNode: Any, *, check: bool) -> Scan:
         source=source_from_headers([item.identity for item in slices], [item.frame for item in slices]),
         gaps=find_gaps(np.array([item.origin_lps for item in slices]), slices[0].normal_lps),
     )
+
+
+def filesOf(volumeNode: Any) -> list[Path]:
+    """Return the files that a volume was loaded from."""
+    return _indexedFiles(_indexedUids(volumeNode)) or _filesRead(volumeNode)
+
+
+def _indexedUids(volumeNode: Any) -> list[str]:
+    return (volumeNode.GetAttribute("DICOM.instanceUIDs") or "").split()  # set by the DICOM module
 
 
 def _gapsUnderAcquisitionTransform(volumeNode: Any) -> tuple[SliceGap, ...]:
@@ -130,7 +138,7 @@ def _requireCorrected(volumeNode: Any, slices: list[Slice]) -> None:
         return
     # A hardened transform has turned the grid or resampled the voxels, and the files no longer describe them.
     hasFilesGrid = np.allclose(item.steps_lps @ _lpsToIjk(volumeNode)[:3, :3].T, np.eye(2, 3), atol=1e-3)
-    if hasFilesGrid and np.allclose(loaded[worst], slice_hu(item), rtol=0, atol=1):
+    if hasFilesGrid and np.allclose(loaded[worst], slices_hu([item])[0], rtol=0, atol=1):
         raise _misplaced(errorsMm[worst], _REGULARIZE)
 
 

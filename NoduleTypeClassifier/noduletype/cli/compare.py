@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..base.values import parse_number
+from ..base.values import counted, parse_number
 from ..errors import InputError
 from ..guidelines import Group
 from .input_options import add_input_options, given_inputs
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from ..analysis.analyzer import Analyzer
     from ..case import Nodule, ScanRecord, Sighting
     from ..compare import Visit
+    from ..imaging.scan import Scan
     from ..io.points import NamedPoint
 
 
@@ -36,6 +39,8 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--days", metavar="N", help="from EARLIER to NOW, once for each EARLIER", **per_earlier)
     parser.add_argument("--series", help="of NOW, if its folder has several: the number, description or UID")
     parser.add_argument("--earlier-series", metavar="SERIES", help="the same, once for each EARLIER", **per_earlier)
+    results_help = "its DICOM results, if they are not among its own files; once for each EARLIER"
+    parser.add_argument("--earlier-results", type=Path, metavar="FOLDER", help=results_help, **per_earlier)
     add_same_patient_option(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each nodule")
     add_output_options(parser)
@@ -51,18 +56,20 @@ def run(args: argparse.Namespace) -> int:
     from ..report.result_rows import SEARCH_CAN_MISS
 
     points = read_points(args.points) if args.points else None
-    inputs = [path for path in (*args.earlier, args.scan, args.points, args.weights) if path]
+    inputs = [path for path in (*args.earlier, *args.earlier_results, args.scan, args.points, args.weights) if path]
     # Here --guideline also chooses the printed advice, so it needs no file.
     check_outputs(argparse.Namespace(**{**vars(args), "guideline": None}), inputs)
     try:
-        now, earlier = _visits(args)
+        now, earlier, results = _visits(args)
         analyzer = load_analyzer(args)
+        earlier = [_reviewed(analyzer, visit, results.get(visit.scan)) for visit in earlier]
         comparer = Comparer(analyzer, now, earlier, same_patient=args.same_patient)
         comparer.register()
     except OtherPatientError as error:
         raise InputError(f"{error} If it is the same patient, add --same-patient.") from None
     if points is None:
-        _search(analyzer, comparer.earlier[-1], "E")
+        if comparer.earlier[-1].scan not in results:
+            _search(analyzer, comparer.earlier[-1], "E")
         _search(analyzer, now, "P")
     else:
         _mark(analyzer, now, points, args.insist)
@@ -78,15 +85,21 @@ def run(args: argparse.Namespace) -> int:
     return int(any(nodule.problem for nodule in nodules))
 
 
-def _visits(args: argparse.Namespace) -> tuple[Visit, list[Visit]]:
-    """Read the scans and check them, before the seconds that torch takes to load."""
+def _visits(args: argparse.Namespace) -> tuple[Visit, list[Visit], dict[Scan, Path]]:
+    """Read the scans, check them and find their DICOM results, before the seconds that torch takes to load."""
     from ..compare.visits import MAX_EARLIER_SCANS, Visit, in_order, require_days, require_same_patient
     from ..io.images import read_scan
+    from .earlier_results import read_earlier
 
     count = len(args.earlier)
     if count > MAX_EARLIER_SCANS:
         raise InputError(f"Give at most {MAX_EARLIER_SCANS} earlier scans, not {count}.")
-    for option, values in (("--days", args.days), ("--earlier-series", args.earlier_series)):
+    per_earlier = {
+        "--days": args.days,
+        "--earlier-series": args.earlier_series,
+        "--earlier-results": args.earlier_results,
+    }
+    for option, values in per_earlier.items():
         if len(values) not in (0, count):
             raise InputError(f"Give {option} once for each earlier scan: there are {count}, and it has {len(values)}.")
     days = [require_days(parse_number(text)) for text in args.days]
@@ -94,16 +107,28 @@ def _visits(args: argparse.Namespace) -> tuple[Visit, list[Visit]]:
     now = Visit.of(read_scan(args.scan, args.series))
     for name, value in facts.items():
         now.record.set_fact(name, value)
-    earlier = [
-        Visit.of(read_scan(path, series), interval)
-        for path, series, interval in zip(args.earlier, args.earlier_series or [None] * count, days or [None] * count)
-    ]
+    unset = [None] * count
+    read = list(map(read_earlier, args.earlier, args.earlier_series or unset, args.earlier_results or unset))
+    earlier = [Visit.of(each.scan, interval) for each, interval in zip(read, days or unset)]
     for path, visit in zip(args.earlier, earlier):
         if not args.same_patient:
             require_same_patient(now, visit)
         if in_order(now, [visit])[0].days is None:
             raise InputError(f"{path} and {args.scan} have no dates, or the same one. Give the interval as --days N.")
-    return now, in_order(now, earlier)
+    return now, in_order(now, earlier), {each.scan: each.results for each in read if each.results}
+
+
+def _reviewed(analyzer: Analyzer, visit: Visit, results: Path | None) -> Visit:
+    if results is None:
+        return visit
+    from ..pacs import read_review
+
+    record = read_review(results, visit.scan, analyzer)
+    print(
+        f"Earlier review: {counted(len(record.nodules), 'nodule')} from the DICOM results in {results}.",
+        file=sys.stderr,
+    )
+    return replace(visit, record=record)
 
 
 def _search(analyzer: Analyzer, visit: Visit, prefix: str) -> None:

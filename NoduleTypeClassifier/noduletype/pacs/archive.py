@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from pydicom.tag import Tag
 from pydicom.uid import SegmentationStorage
 
 from ..base.geometry import apply
+from ..case.outlines import MAX_VOXELS
 from ..errors import InputError
 from ..finding import Outline
 from ..imaging.masks import bounding_box
@@ -68,7 +71,7 @@ class OwnObjects:
     def __init__(self, files: list[DicomFile]) -> None:
         self.reports: list[Dataset] = []
         self._segmentation_files: dict[str, DicomFile] = {}
-        self._segmentations: dict[str, Dataset] = {}
+        self._segments: dict[str, dict[int, StoredSegment]] = {}
         for file in files:
             header = _header(file)
             if header_text(header, "ManufacturerModelName") != PRODUCT:
@@ -79,20 +82,18 @@ class OwnObjects:
                 self._segmentation_files[header.SOPInstanceUID] = file
 
     def latest_report_on(self, series_uid: str | None) -> Dataset | None:
-        """Return the last export on a series, which replaces any before it."""
+        """Return the last export on a series. A command's draft never takes the place of a reader's export."""
         reports = [report for report in self.reports if series_of(report) == series_uid]
-        return max(reports, key=lambda report: (report.ContentDate, report.ContentTime), default=None)
+        return max(reports, key=_rank, default=None)
 
     def segment(self, reference: Dataset) -> StoredSegment:
         """Read the outline that a report refers to. Raises InputError if its file is not among these."""
         uid, number = reference.ReferencedSOPInstanceUID, reference.ReferencedSegmentNumber
         if uid not in self._segmentation_files:
             raise InputError("The report's outlines (SEG) are missing. Fetch them too, and give the folder of both.")
-        if uid not in self._segmentations:
-            self._segmentations[uid] = _read(self._segmentation_files[uid])
-        segmentation = self._segmentations[uid]
-        is_readers = segmentation.SegmentSequence[number - 1].SegmentAlgorithmType != "AUTOMATIC"
-        return StoredSegment(_outline(segmentation, number), is_readers)
+        if uid not in self._segments:
+            self._segments[uid] = _segments(_read(self._segmentation_files[uid]))
+        return self._segments[uid][number]
 
 
 def series_of(report: Dataset) -> str:
@@ -103,6 +104,10 @@ def series_of(report: Dataset) -> str:
         for series in study.ReferencedSeriesSequence
         if series.ReferencedSOPSequence[0].ReferencedSOPClassUID != SegmentationStorage
     )
+
+
+def _rank(report: Dataset) -> tuple[bool, str, str]:
+    return report.CompletionFlag == "COMPLETE", report.ContentDate, report.ContentTime
 
 
 def _identity(code: Dataset) -> tuple[str, str]:
@@ -122,17 +127,26 @@ def _read(file: DicomFile) -> Dataset:
         return pydicom.dcmread(stream, force=True)
 
 
-def _outline(segmentation: Dataset, number: int) -> Outline:
-    """Stack one segment's frames on a grid that follows their positions, so a tilted gantry makes it sheared."""
-    count = int(segmentation.NumberOfFrames)
-    if count * segmentation.Rows * segmentation.Columns > MAX_SEGMENTATION_PIXELS:
+def _segments(segmentation: Dataset) -> dict[int, StoredSegment]:
+    shape = int(segmentation.NumberOfFrames), segmentation.Rows, segmentation.Columns
+    if math.prod(shape) > MAX_SEGMENTATION_PIXELS:
         raise InputError(f"The outlines (SEG) are over the limit of {MAX_SEGMENTATION_PIXELS:,} pixels.")
-    frames = [
-        frame
-        for frame in range(count)
-        if functional_group(segmentation, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber == number
-    ]
-    planes = segmentation.pixel_array.reshape(count, segmentation.Rows, segmentation.Columns)[frames].astype(bool)
+    pixels, frames = segmentation.pixel_array.reshape(shape), defaultdict(list)
+    for frame in range(shape[0]):
+        frames[functional_group(segmentation, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber].append(
+            frame
+        )
+    return {
+        item.SegmentNumber: StoredSegment(
+            _outline(segmentation, frames[item.SegmentNumber], pixels), item.SegmentAlgorithmType != "AUTOMATIC"
+        )
+        for item in segmentation.SegmentSequence
+    }
+
+
+def _outline(segmentation: Dataset, frames: list[int], pixels: np.ndarray) -> Outline:
+    """Stack one segment's frames on a grid that follows their positions, so a tilted gantry makes it sheared."""
+    planes = pixels[frames].astype(bool)
 
     def numbers(frame: int, group: str, keyword: str) -> np.ndarray:
         return np.array(functional_group(segmentation, frame, group)[keyword].value, float)
@@ -146,6 +160,8 @@ def _outline(segmentation: Dataset, number: int) -> Outline:
     first_lps, last_lps = origins_lps[depths_mm.argmin()], origins_lps[depths_mm.argmax()]
 
     _, rows, columns = bounding_box(planes)
+    if (levels.max() + 1) * planes[0, rows, columns].size > MAX_VOXELS:
+        raise InputError(f"An outline (SEG) is over the limit of {MAX_VOXELS:,} voxels.")
     mask_kji = np.zeros((levels.max() + 1, *planes[0, rows, columns].shape), bool)
     mask_kji[levels] = planes[:, rows, columns]
     ijk_to_lps = np.eye(4)

@@ -72,8 +72,7 @@ def _objects(
     from .segmentation import segment_nodules
 
     results = nodule_results(record, guideline)
-    for result in results:
-        series.require_unchanged_at(result.nodule.center_lps)
+    series.require_unchanged_at([result.nodule.center_lps for result in results])
     progress(1, _STEPS)
     segments = segment_nodules(results, series)
     progress(2, _STEPS)

@@ -61,7 +61,7 @@ def measurement_report(
         content,
         sop_instance_uid=new_uid(),
         instance_number=1,
-        is_complete=True,
+        is_complete=not whole.is_draft,
         is_final=whole.is_final,
         record_evidence=False,
         coding_schemes=[hd.coding_schemes.CodingSchemeIdentificationItem(concepts.OWN_SCHEME, concepts.PRODUCT)],

@@ -71,6 +71,7 @@ class NoduleResult:
 class ScanResult:
     text: str  # of the report
     category: str | None  # of Lung-RADS, if the report follows it and nothing waits that could change it
+    is_draft: bool  # no reader has seen it
     is_final: bool  # a reader has confirmed everything
 
 
@@ -80,6 +81,7 @@ def scan_result(record: ScanRecord, results: list[NoduleResult], guideline: str 
     return ScanResult(
         scan_text(record, guideline, draft=draft),
         summary.advice.category if summary.advice and not is_open else None,
+        draft,
         not (draft or is_open or summary.left_out) and all(result.is_confirmed for result in results),
     )
 

@@ -41,8 +41,8 @@ def reviewed_series(source: Path | str | Sequence[Path]) -> set[str]:
 def read_review(source: Path | str | Sequence[Path], scan: Scan, analyzer: Analyzer | None = None) -> ScanRecord:
     """Rebuild the record of a scan from the last results that were exported on it. Raises InputError if there are none.
 
-    `source` is a folder, a ZIP or files, and may hold the whole study. The reported sizes and the reader's work stand.
-    An unconfirmed type is the model's to give again: without an `analyzer` the nodules wait for it.
+    `source` is a folder, a ZIP or files, and may hold the whole study. The reader's work stands, and the `analyzer`
+    gives the rest again. Without one, the reported sizes count as the reader's, and an unconfirmed type is unknown.
     """
     if scan.source is None:
         raise InputError("DICOM results belong to a DICOM series, and this scan did not come from one.")
@@ -116,21 +116,21 @@ def _nodule(group: ContentNode, objects: OwnObjects, scan: Scan, analyzer: Analy
 
 
 def _with_reported_size(nodule: Nodule, group: ContentNode, objects: OwnObjects, scan: Scan) -> Nodule:
-    """Put the reported outline and sizes in the place of the model's, unless it has just given the same again."""
+    """Restore the outline and sizes that were the reader's, and all of them if the model has just given none.
+
+    The model's are otherwise today's: a change of weights between two scans must not pass for growth.
+    """
     nodes = {name: group.first(concept) for name, (concept, _) in concepts.SIZES.items()}
     sizes = parse_values(
         {name: node.item.MeasuredValueSequence[0].NumericValue for name, node in nodes.items() if node}
     )
     by_hand = {name for name, node in nodes.items() if node and node.has(codes.SCT.MeasurementMethod, concepts.BY_HAND)}
-
-    def differing() -> set[str]:
-        return {name for name, value in sizes.items() if nodule.review.values.get(name) != value}
-
+    is_unmeasured = nodule.review.size is None
     if reference := group.first(codes.DCM.ReferencedSegment):
         segment = objects.segment(reference.item.ReferencedSOPSequence[0])
-        if segment.is_readers or nodule.review.size is None or differing() - by_hand:
+        if segment.is_readers or is_unmeasured:
             nodule = _with_outline(nodule, segment.outline, _key(group, concepts.PLANE, concepts.PLANES), scan)
-    for name in by_hand | differing():
+    for name in sizes if is_unmeasured else by_hand:
         nodule = nodule.with_value(name, sizes[name])
     return nodule
 

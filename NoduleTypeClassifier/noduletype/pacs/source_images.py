@@ -20,7 +20,7 @@ from ..imaging.scan import Scan
 from ..imaging.source import header_text
 from ..io.dicom.files import DicomFile
 from ..io.dicom.slices import Slice, read_headers
-from ..io.dicom.volume import slice_hu
+from ..io.dicom.volume import slices_hu
 from .concepts import PRODUCT
 
 NOT_FROM_DICOM = (
@@ -37,6 +37,7 @@ _PATIENT_AND_STUDY = (
 _TEXT_VRS = ("SH", "LO", "ST", "LT", "UT", "UC", "PN")
 _PATCH_PIXELS = 21
 _SAME_HU = 10
+_ROUNDING_MM = 0.3  # by which Slicer, too, lets a slice lie beside its place
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +90,37 @@ class SourceSeries:
     def nearest(self, point_lps: Point) -> SourceImage:
         return self.images[int(np.abs(self.positions_mm - self.normal_lps @ point_lps).argmin())]
 
-    def require_unchanged_at(self, point_lps: Point) -> None:
-        """Raise InputError unless the scan has the files' voxels around a point, at the files' coordinates."""
-        image = self.nearest(point_lps)
+    def require_unchanged_at(self, points_lps: list[Point]) -> None:
+        """Raise InputError unless the scan has the files' voxels around some points, at the files' coordinates."""
+        images = list(map(self.nearest, points_lps))
+        slices = list({image.slice for image in images})
+        hu = dict(zip(slices, slices_hu(slices))) if slices else {}
+        if not all(self._is_unchanged(image, hu[image.slice], point) for image, point in zip(images, points_lps)):
+            raise InputError(
+                "The scan has been moved, resampled or filtered since it was loaded, so its results would not fit its "
+                "DICOM images. Take it out of its transform, or load the series again."
+            )
+
+    def _is_unchanged(self, image: SourceImage, file_hu: np.ndarray, point_lps: Point) -> bool:
         center_ij = apply(np.linalg.inv(image.grid_to_lps()), point_lps)[:2]
         i, j = np.maximum(np.rint(center_ij).astype(int) - _PATCH_PIXELS // 2, 0)
-        in_file = slice_hu(image.slice)[j : j + _PATCH_PIXELS, i : i + _PATCH_PIXELS].clip(AIR_HU, MAX_HU)
-        if in_file.size:
-            in_scan = self.scan.resample(image.grid_to_lps((i, j)), (1, *in_file.shape))[0]
-            if np.quantile(np.abs(in_scan - in_file), 0.9) <= _SAME_HU:
-                return
-        raise InputError(
-            "The scan has been moved, resampled or filtered since it was loaded, so its results would not fit its "
-            "DICOM images. Take it out of its transform, or load the series again."
-        )
+        in_file = file_hu[j : j + _PATCH_PIXELS, i : i + _PATCH_PIXELS].clip(AIR_HU, MAX_HU)
+        if in_file.size == 0:
+            return False
+        in_scan = self.scan.resample(self._grid_in_scan(image, (i, j)), (1, *in_file.shape))[0]
+        return bool(np.quantile(np.abs(in_scan - in_file), 0.9) <= _SAME_HU)
+
+    def _grid_in_scan(self, image: SourceImage, first_ij: tuple[int, int]) -> np.ndarray:
+        """Return the grid of an image's pixels from the given one on, and snap it to the scan's if they nearly agree.
+
+        Files round their positions, and at a nodule's edge a twentieth of a millimetre is tens of HU.
+        """
+        grid = image.grid_to_lps(first_ij)
+        corner_ijk = apply(np.linalg.inv(self.scan.ijk_to_lps), grid[:3, 3])
+        voxel_lps = apply(self.scan.ijk_to_lps, np.rint(corner_ijk))
+        if self.scan.warp is None and np.linalg.norm(voxel_lps - grid[:3, 3]) <= _ROUNDING_MM:
+            grid[:3, 3] = voxel_lps
+        return grid
 
     def header_of(self, image: SourceImage) -> Dataset:
         """Return what highdicom needs to know of an image in order to refer to it."""

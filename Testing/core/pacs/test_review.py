@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,7 @@ from noduletype.guidelines.facts import Category
 from noduletype.imaging.measure import measure
 from noduletype.location import Lobe
 from noduletype.nodule_type import NoduleType
-from noduletype.pacs import read_review
+from noduletype.pacs import read_review, reviewed_series
 
 
 def test_with_the_same_model_the_review_is_the_one_that_was_exported(reviewed):
@@ -24,10 +25,12 @@ def test_with_the_same_model_the_review_is_the_one_that_was_exported(reviewed):
     assert told(Case.from_json(Case([record]).to_json()).scans[0]) == told(record)
 
 
-def test_with_other_weights_what_was_reported_stands(reviewed):
-    record = read_review(reviewed.export().folder, reviewed.scan, KnownModel(scale=1.3))
-    assert told(record) == told(reviewed.record)
-    assert record.accepted[0].review.size.volume_mm3 == pytest.approx(806, rel=0.05)  # the outline is the reported one
+def test_other_weights_measure_again_what_no_reader_measured(reviewed):
+    reviewed.record.put(reviewed.nodule("2").with_value("short_mm", 9.5))
+    big, small = read_review(reviewed.export().folder, reviewed.scan, KnownModel(scale=1.2)).accepted
+    assert (big.review.typed, big.reported_category) == ({"short_mm": 9.5}, Category.FOUR_A)
+    assert small.review.values["long_mm"] == pytest.approx(1.2 * reviewed.nodule("1").review.values["long_mm"], abs=0.6)
+    assert not small.is_size_edited
 
 
 def test_neither_highdicom_nor_the_model_is_needed_and_an_unconfirmed_type_stays_open(reviewed, monkeypatch):
@@ -38,8 +41,7 @@ def test_neither_highdicom_nor_the_model_is_needed_and_an_unconfirmed_type_stays
     assert (small.review.type, small.review.confirmed, small.is_pending) == (None, False, True)
 
 
-@pytest.mark.parametrize("scale", [1, 1.3])
-def test_the_readers_work_comes_back(reviewed, scale):
+def test_the_readers_work_comes_back(reviewed):
     taller = outline_of((BIG[0], (4, 5, 9)))
     edited = reviewed.nodule("2").with_outline(taller, measure(reviewed.scan, taller))
     assert edited.review.larger_plane == "sagittal"
@@ -48,7 +50,7 @@ def test_the_readers_work_comes_back(reviewed, scale):
     reviewed.record.put(small.with_value("solid_mm", 3.5).with_value("long_mm", 8.4).with_value("new", True))
     reviewed.record.set_fact("emphysema", True)
 
-    record = read_review(reviewed.export().folder, reviewed.scan, KnownModel(scale))
+    record = read_review(reviewed.export().folder, reviewed.scan, KnownModel())
     assert told(record) == told(reviewed.record)
     assert record.typed_facts == reviewed.record.typed_facts
     for nodule in record.accepted:
@@ -62,10 +64,13 @@ def test_an_unreviewed_mark_stays_a_proposal(reviewed):
     assert record.with_status(Decision.PROPOSED)[0].reported_category is None
 
 
-def test_the_last_export_counts_in_a_zip_of_the_whole_study(reviewed):
+def test_the_readers_last_export_counts_in_a_zip_of_the_whole_study(reviewed):
     reviewed.export("ct")
+    draft = reviewed.record.copy()
     reviewed.record.nodules.clear()
     reviewed.export("ct")
+    reviewed.record = draft
+    reviewed.export("ct", draft=True)
     archive = shutil.make_archive(str(reviewed.root / "study"), "zip", reviewed.root / "ct")
     assert read_review(archive, reviewed.scan).nodules == {}
 
@@ -96,3 +101,15 @@ def test_the_results_on_another_scan_are_refused(reviewed, tmp_path):
         read_review(folder, Reviewed.make(tmp_path / "other").scan)
     with pytest.raises(InputError, match="did not come from one"):
         read_review(folder, draw_scan())
+
+
+def test_the_results_of_release_0_4_0_open(tmp_path):
+    frozen = Path(__file__).parents[2] / "frozen" / "dicom-results-0.4.0.zip"
+    (series_uid,) = reviewed_series(frozen)
+    record = read_review(frozen, Reviewed.make(tmp_path, SeriesInstanceUID=series_uid).scan)
+    big, small = record.accepted
+    assert (big.name, big.review.chosen_type, big.reported_category) == ("2", NoduleType.SOLID, Category.FOUR_B)
+    assert (big.review.values["long_mm"], big.review.values["lobe"]) == (15, Lobe.RIGHT_UPPER)
+    assert (big.review.typed["earlier_volume_mm3"], record.typed_facts["emphysema"]) == (400, True)
+    assert big.review.size.volume_mm3 == pytest.approx(806, rel=0.05)
+    assert (small.review.confirmed, small.tracking_uid) == (False, "2.25.1")

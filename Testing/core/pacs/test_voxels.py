@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.pacs.exports import BIG, SMALL, UPRIGHT, Reviewed, centers_lps, depth, draw_scan, nodule_at
+from noduletype import read_scan
 from noduletype.base.geometry import apply, rotation_about
 from noduletype.io.dicom.image_kind import functional_group
 from noduletype.pacs import read_review
@@ -98,3 +99,14 @@ def test_an_outline_between_two_thick_slices_still_gets_a_pixel(reviewed):
     segmentation = reviewed.export().one("SEG")
     assert np.argwhere(segmentation.pixel_array).tolist() == [[35, 45]]
     assert functional_group(segmentation, 0, "PlanePositionSequence").ImagePositionPatient[2] == 0.75
+
+
+def test_positions_that_the_scanner_rounded_are_not_taken_for_a_moved_scan(tmp_path):
+    reviewed = Reviewed.make(tmp_path, draw_scan(np.diag([0.7, 0.9, 1.25])))
+    for path in (tmp_path / "ct").iterdir():
+        image = pydicom.dcmread(path)
+        image.ImagePositionPatient = [round(float(mm), 1) for mm in image.ImagePositionPatient]
+        image.save_as(path)
+    reviewed.scan = read_scan(tmp_path / "ct")
+    reviewed.record.put(nodule_at(reviewed.scan, ((*BIG[0][:2], 12), (2, 2, 1)), "on the edge"))
+    assert len(reviewed.export().all("OT")) == 3

@@ -1,5 +1,7 @@
 """Loading and saving through Slicer's real logics and storage nodes, and the DICOM database."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -149,9 +151,27 @@ class ctkDICOMDatabase(QtCore.QObject):
     def __init__(self):
         super().__init__()
         self._files = {}
+        self._folder = tempfile.TemporaryDirectory()
 
     def fileForInstance(self, uid):
         return self._files.get(uid, "")
+
+    def insert(self, path, store_file, generate_thumbnail):
+        assert store_file
+        uid = pydicom.dcmread(path, stop_before_pixels=True).SOPInstanceUID
+        self._files[uid] = shutil.copy(path, self._folder.name)
+
+    def updateDisplayedFields(self):
+        pass
+
+    def seriesForStudy(self, uid):
+        return tuple({self.fileValue(path, "0020,000e") for path in self._with("0020,000d", uid)})
+
+    def filesForSeries(self, uid):
+        return self._with("0020,000e", uid)
+
+    def _with(self, tag, value):
+        return tuple(path for path in self._files.values() if self.fileValue(path, tag) == value)
 
     def instanceValue(self, uid, tag):
         return self.fileValue(self.fileForInstance(uid), tag)

@@ -45,9 +45,9 @@ def stack(slices: list[Slice]) -> Scan:
     return Scan(hu_kji, ijk_to_lps, thickness_mm=thickness_mm, age_years=age_years, sex=sex, source=source)
 
 
-def slice_hu(item: Slice) -> np.ndarray:
-    """Read one slice's Hounsfield units (row, column)."""
-    return _voxels({item: 0}, (1, *item.shape))[0]
+def slices_hu(items: list[Slice]) -> np.ndarray:
+    """Read the Hounsfield units (slice, row, column) of some different slices of one size."""
+    return _voxels({item: k for k, item in enumerate(items)}, (len(items), *items[0].shape))
 
 
 def _even_step_lps(origins_lps: np.ndarray, normal: np.ndarray) -> np.ndarray:
