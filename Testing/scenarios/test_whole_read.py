@@ -215,6 +215,10 @@ def test_names_stand_clear_of_their_nodules_and_zooming_out_keeps_the_slice(desk
         right, up, depth = (ras - slice_to_ras[:3, 3]) @ slice_to_ras[:3, :3]
         assert names.GetNthControlPointLabel(0) == "N1" and right > 0 and up > 0 and abs(depth) < 0.1
         assert not nodule.covers(tuple(ras * (-1, -1, 1)))
+    red = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
+    for offset_mm, count in ((30, 0), (5, 1)):
+        red.SetSliceOffset(SPICULATED[2] + offset_mm)
+        assert current.labels.nodes[red].GetNumberOfControlPoints() == count, "a name is on its nodule's slices only"
     before = axial_offset()
     desktop.press("Z")
-    assert not views_show_the_axes_of(nodule) and abs(axial_offset() - before) < 0.01
+    assert min(red.GetFieldOfView()[:2]) > 200 and abs(axial_offset() - before) < 0.01

@@ -36,13 +36,14 @@ class AdviceCard(Card):
         )
         self.heading = plainLabel(scale=0.92)
         self.summary = plainLabel(bold=True)
+        self.caveats = plainLabel()
         self.grounds = plainLabel(scale=0.92)
         self.doubts = Notice(0.92)
         self.questions = questions
         top = row(
             plainLabel(_("Follow-up"), bold=True, wrap=False), self.confirmAllButton, self.guidelineBox, stretch=0
         )
-        column(self, top, self.heading, self.summary, self.grounds, self.doubts, questions, margin=7, spacing=3)
+        column(self, top, self.heading, self.summary, self.caveats, self.grounds, self.doubts, questions, margin=7, spacing=3)
 
     def display(self, record: ScanRecord, selected: Nodule | None, outlook: Outlook) -> None:
         self.guidelineBox.currentIndex = list(GUIDELINES).index(outlook.guideline)
@@ -53,7 +54,8 @@ class AdviceCard(Card):
         heading = [advice.heading] if advice else []
         heading += [_("{setting} CT").format(setting=setting.value)] if setting else []
         showText(self.heading, " · ".join(heading))
-        showText(self.summary, "\n".join(advice.summary_lines) if advice else "")
+        showText(self.summary, "\n".join(replace(advice, caveats=()).summary_lines) if advice else "")
+        showText(self.caveats, "\n".join(advice.caveats) if advice else "")
         grounds = []
         if advice and outlook.deciding:
             if len(outlook.nodules) > 1:

@@ -45,7 +45,7 @@ class ProposalsArea(qt.QWidget):
         if waiting:
             self.heading.text = _("Proposals to review: {count}").format(count=len(waiting))
         else:
-            self.heading.text = _("No proposals to review. The search can miss nodules, so read the whole scan.")
+            self.heading.text = _("No proposals left. The search can miss nodules.")
         self.acceptButton.visible = self.rejectButton.visible = bool(waiting)
         self.acceptButton.enabled = self.rejectButton.enabled = current.selected in waiting
 

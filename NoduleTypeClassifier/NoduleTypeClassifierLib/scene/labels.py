@@ -1,18 +1,18 @@
 """The nodules' names in the slice views, each clear of its nodule.
 
 Slicer writes a point's name right beside the point, and so over the nodule. These are points without a glyph, moved up
-and to the right by the nodule's size. That is another place in each view, so each view has a list of its own.
+and to the right by the nodule's size. Each view has a list of its own, with the nodules that its slice passes through.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import slicer
 
-from noduletype.base.geometry import Point, as_point, swap_ras_lps
+from noduletype.base.geometry import Point, apply, as_point, swap_ras_lps
 from noduletype.case import Decision, Nodule
 
 from .nodes import addDrawingNode, isInScene, removeNode
@@ -20,6 +20,7 @@ from .points import ACCEPTED_RGB, PROPOSED_RGB
 from .volumes import viewsShowing
 
 _GAP_MM = 2.0
+_UP_AND_RIGHT = np.array([1.0, 1.0, 0.0]) / np.sqrt(2)
 
 
 class _Label(NamedTuple):
@@ -35,34 +36,25 @@ def shownPoint(nodule: Nodule) -> Point:
 
 
 class Labels:
-    def __init__(self, volumeNode: Any, onChange: Callable[[], None]) -> None:
-        """`onChange` asks for a call of `draw`, when a view has been turned."""
+    def __init__(self, volumeNode: Any) -> None:
         self.nodes: dict[Any, Any] = {}  # by the slice node of their view
-        self._volumeNode, self._onChange = volumeNode, onChange
+        self._volumeNode = volumeNode
         self._drawn: dict[Any, list[_Label]] = {}
-        self._diagonals: dict[Any, np.ndarray] = {}
-        self._anchors: dict[Nodule, tuple[np.ndarray, float]] = {}
+        self._balls: dict[Nodule, tuple[float, ...]] = {}
         self._observers = slicer.util.VTKObservationMixin()
 
     def draw(self, nodules: Sequence[Nodule], isVisible: bool) -> None:
-        self._anchors = {nodule: self._anchors.get(nodule) or _anchor(nodule) for nodule in nodules}
+        self._balls = {nodule: self._balls.get(nodule) or _ballRound(nodule) for nodule in nodules}
         views = viewsShowing(self._volumeNode) if nodules else []
         for view in [view for view in self.nodes if view not in views]:
-            self._observers.removeObserver(view, "ModifiedEvent", self._onViewModified)
+            self._observers.removeObserver(view, "ModifiedEvent", self._drawIn)
             removeNode(self.nodes.pop(view))
         for view in views:
             if view not in self.nodes:
-                self._observers.addObserver(view, "ModifiedEvent", self._onViewModified)
+                self._observers.addObserver(view, "ModifiedEvent", self._drawIn)
             if not isInScene(self.nodes.get(view)):
                 self.nodes[view], self._drawn[view] = _newList(view), []
-            diagonal = self._diagonals[view] = _diagonal(view)
-            labels = [
-                _Label(nodule.name, as_point(ras + diagonal * distanceMm), nodule.status is Decision.ACCEPTED)
-                for nodule, (ras, distanceMm) in self._anchors.items()
-            ]
-            if labels != self._drawn[view]:
-                _write(self.nodes[view], labels, self._drawn[view])
-                self._drawn[view] = labels
+            self._drawIn(view)
             self.nodes[view].SetDisplayVisibility(isVisible)
 
     def remove(self) -> None:
@@ -73,19 +65,27 @@ class Labels:
         self._observers.removeObservers()
         self.nodes = {}
 
-    def _onViewModified(self, view: Any, _event: Any) -> None:
-        if not np.array_equal(_diagonal(view), self._diagonals[view]):
-            self._onChange()
+    def _drawIn(self, view: Any, _event: Any = None) -> None:
+        """Name the nodules on a view's slice. This runs at each step of scrolling."""
+        if not (self._balls and isInScene(self.nodes.get(view))):
+            return
+        sliceToRas = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())
+        balls, nodules = np.array(list(self._balls.values())), list(self._balls)
+        centers, radiiMm = apply(np.linalg.inv(sliceToRas), balls[:, :3]), balls[:, 3]
+        slabMm = view.GetSlabReconstructionThickness() if view.GetSlabReconstructionEnabled() else 0
+        labels = []
+        for index in np.flatnonzero(abs(centers[:, 2]) <= radiiMm + slabMm / 2):
+            onSlice = centers[index] * (1, 1, 0) + _UP_AND_RIGHT * radiiMm[index]
+            nodule = nodules[index]
+            labels.append(_Label(nodule.name, as_point(apply(sliceToRas, onSlice)), nodule.status is Decision.ACCEPTED))
+        if labels != self._drawn[view]:
+            _write(self.nodes[view], labels)
+            self._drawn[view] = labels
 
 
-def _anchor(nodule: Nodule) -> tuple[np.ndarray, float]:
-    """Return the RAS point that a name belongs to, and how far from it the name starts."""
-    return np.array(swap_ras_lps(shownPoint(nodule))), nodule.review.values.get("long_mm", 0) / 2 + _GAP_MM
-
-
-def _diagonal(sliceNode: Any) -> np.ndarray:
-    """Return the RAS direction that is up and to the right in a view."""
-    return slicer.util.arrayFromVTKMatrix(sliceNode.GetSliceToRAS())[:3, :2].sum(1) / np.sqrt(2)
+def _ballRound(nodule: Nodule) -> tuple[float, ...]:
+    """Return the RAS centre and the radius of a ball that holds a nodule, with a gap."""
+    return (*swap_ras_lps(shownPoint(nodule)), nodule.review.values.get("long_mm", 0) / 2 + _GAP_MM)
 
 
 def _newList(sliceNode: Any) -> Any:
@@ -93,7 +93,7 @@ def _newList(sliceNode: Any) -> Any:
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.AddViewNodeID(sliceNode.GetID())
-    display.SetGlyphType(display.Vertex2D)
+    display.SetGlyphType(display.Sphere3D)
     display.SetUseGlyphScale(False)
     display.SetGlyphSize(0.0)
     display.SetTextScale(2.8)
@@ -102,15 +102,13 @@ def _newList(sliceNode: Any) -> Any:
     return node
 
 
-def _write(node: Any, labels: list[_Label], drawn: list[_Label]) -> None:
+def _write(node: Any, labels: list[_Label]) -> None:
     with slicer.util.NodeModify(node):
         for index in reversed(range(len(labels), node.GetNumberOfControlPoints())):
             node.RemoveNthControlPoint(index)
         for index, label in enumerate(labels):
             if index >= node.GetNumberOfControlPoints():
                 node.AddControlPoint(label.pointRas)
-            elif index < len(drawn) and label == drawn[index]:
-                continue
             node.SetNthControlPointPosition(index, label.pointRas)
             node.SetNthControlPointLabel(index, label.text)
             node.SetNthControlPointSelected(index, label.isAccepted)

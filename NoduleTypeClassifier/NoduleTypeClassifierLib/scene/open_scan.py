@@ -43,7 +43,7 @@ class OpenScan:
     def __init__(self, tracker: Tracker, onChange: Callable[[], None]) -> None:
         """Show a scan's marks. `onChange` asks for a call of `sync`."""
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
-        self.overlay, self.labels = Overlay(onChange), Labels(self.stored.volumeNode, onChange)
+        self.overlay, self.labels = Overlay(onChange), Labels(self.stored.volumeNode)
         self.outlineEdit: OutlineEdit | None = None
         self.proposals, self.history = Proposals(tracker), History(tracker)
         self.lobeMap: LobeMap | None = None  # from a segmentation in the scene

@@ -12,6 +12,7 @@ from noduletype.nodule_type import TYPES, NoduleType
 from .style import plainLabel, setTextSize, typeName
 
 _STEPS = 1000
+_COLUMN_GAP = 16  # so that a percentage is not read with the name to its right
 
 
 def percent(probability: float) -> str:
@@ -48,6 +49,7 @@ class ProbabilityBars(qt.QWidget):
             )
             for place, widget in enumerate((name, bar, value)):
                 grid.addWidget(widget, line, 3 * group + place)
+            name.setContentsMargins(_COLUMN_GAP if group else 0, 0, 0, 0)
             # Room for the bold text, so that the bars keep their place from one answer to the next.
             name.setMinimumWidth(name.sizeHint.width())
             value.setMinimumWidth(value.sizeHint.width())
