@@ -109,7 +109,7 @@ def test_a_scan_with_a_dozen_nodules_is_read_in_25_actions(desktop, tmp_path):
         user.press("A" if is_nodule else "X")
     user.click(question(panel, "setting").buttons[0])
     user.click(review.advice.confirmAllButton)
-    user.click(review.exports.copyButton)
+    user.press("Shift+R")
     report = user.paste()
 
     assert sum(user.actions.values()) <= 25, user.actions

@@ -43,7 +43,18 @@ class AdviceCard(Card):
         top = row(
             plainLabel(_("Follow-up"), bold=True, wrap=False), self.confirmAllButton, self.guidelineBox, stretch=0
         )
-        column(self, top, self.heading, self.summary, self.caveats, self.grounds, self.doubts, questions, margin=7, spacing=3)
+        column(
+            self,
+            top,
+            self.summary,
+            self.heading,
+            self.caveats,
+            self.grounds,
+            self.doubts,
+            questions,
+            margin=7,
+            spacing=3,
+        )
 
     def display(self, record: ScanRecord, selected: Nodule | None, outlook: Outlook) -> None:
         self.guidelineBox.currentIndex = list(GUIDELINES).index(outlook.guideline)

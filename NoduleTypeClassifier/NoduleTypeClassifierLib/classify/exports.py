@@ -27,7 +27,7 @@ class Exports(qt.QWidget):
         self._current, self._guideline = current, guideline
         self.notice = Notice()
         self.copyButton = button(
-            _("Copy report"), _("Copy findings and advice as text, to paste."), lambda: self._try(self._copy)
+            _("Copy report"), _("Copy findings and advice as text (Shift+R)."), lambda: self._try(self._copy)
         )
         self.reportButton = button(
             _("Save report…"), _("Save one HTML page with the key images."), lambda: self._try(self._saveReport)

@@ -33,7 +33,8 @@ class Pane(qt.QWidget):
                 "J, K\tNext or previous nodule\n"
                 "Z\tZoom in or out\n"
                 "W, M, H\tWindow, MIP, hide the marks\n"
-                "U\tUndo"
+                "U\tUndo\n"
+                "Shift+R\tCopy the report"
             )
         )
         self.keysHelp.alignment = qt.Qt.AlignTop

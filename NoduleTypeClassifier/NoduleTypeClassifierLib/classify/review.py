@@ -76,6 +76,7 @@ class ReviewArea(qt.QWidget):
         self._wantedField: Any = None
         keyboard.bind(self.card, "C", self._typeKey(OpenScan.confirm))
         keyboard.bind(self.advice.confirmAllButton, "Shift+C", lambda: self._current().confirmAll())
+        keyboard.bind(self.exports.copyButton, "Shift+R", self._copyReport)
         for key, kind in enumerate(TYPES, 1):
             keyboard.bind(self.card, str(key), self._typeKey(partial(OpenScan.chooseType, kind=kind)))
 
@@ -188,6 +189,10 @@ class ReviewArea(qt.QWidget):
     def _goToField(self) -> None:
         self._wantedField.setFocus()
         reveal(self._wantedField, centered=True)
+
+    def _copyReport(self) -> None:
+        self.exports.copyButton.click()
+        reveal(self.exports.copyButton, centered=True)  # with the word on how it went
 
     def _editOutline(self) -> None:
         self._current().startOutlineEdit()

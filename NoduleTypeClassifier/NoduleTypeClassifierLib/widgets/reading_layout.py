@@ -16,7 +16,9 @@ from .style import column
 
 _PANE_TAG = "NoduleTypeClassifierPane"
 _FOUR_UP = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
-_PANE_WIDTH_IN_LETTERS = 58
+_PANE_WIDTH_IN_LETTERS = 57
+# A slice view asks for over 300 pixels, for its slider. Two of them and the pane would outgrow a laptop's screen.
+_LEAST_VIEW_WIDTH = 120
 
 
 def sliceView(name: str, orientation: str, label: str, color: str) -> str:
@@ -68,6 +70,7 @@ class ReadingLayout:
         if isNew:
             self._usersLayout, self._fourUp = layouts.layout, node.GetLayoutDescription(_FOUR_UP)
         description = f'<layout type="horizontal"><item><{_PANE_TAG}/></item><item>{slices}</item></layout>'
+        _setLeastViewWidth(_LEAST_VIEW_WIDTH)
         node.SetLayoutDescription(_FOUR_UP, description)
         if isNew and not self._prefersOwn:
             layouts.setLayout(_FOUR_UP)
@@ -84,6 +87,7 @@ class ReadingLayout:
         if not self._prefersOwn:
             layouts.setLayout(usersLayout)
         layouts.layoutLogic().GetLayoutNode().SetLayoutDescription(_FOUR_UP, self._fourUp)
+        _setLeastViewWidth(0)
 
     def cleanup(self) -> None:
         self.giveBack()
@@ -93,6 +97,13 @@ class ReadingLayout:
         if not home.isAncestorOf(self._pane):
             home.layout().addWidget(self._pane)
         self.fallback.visible = home is self.fallback
+
+
+def _setLeastViewWidth(pixels: int) -> None:
+    """Set how narrow the slice views can get. With 0 they decide that themselves."""
+    layouts = slicer.app.layoutManager()
+    for name in layouts.sliceViewNames():
+        layouts.sliceWidget(name).minimumWidth = pixels
 
 
 def _holder() -> Any:

@@ -42,7 +42,7 @@ def scan_advice(
     order = tuple(sorted(range(len(leads)), key=rank, reverse=True))
     advice, prolonging = leads[order[0]], _prolonging(leads, order)
     if len(leads) == 1:
-        doubts = {0: advice.doubts} if advice.doubts else {}
+        doubts = {0: _merged(advice).doubts} if advice.doubts else {}
     else:
         advice, doubts = _with_doubts_of_all(leads, order, names)
         advice = advice.with_notes(*_count_notes(assessments))
@@ -76,12 +76,24 @@ def _with_doubts_of_all(
     changes = [(index, case, other) for index, case, other in cases if not advice.includes(other)]
     changes.sort(key=lambda change: change[2].urgency, reverse=True)
 
-    doubts = {first: replace(advice, if_confirmed=if_confirmed).on_confirming} if if_confirmed else {}
-    for index, case, other in changes:
-        doubts[index] = (*doubts.get(index, ()), *replace(advice, alternatives=((case, other),)).would_change)
+    doubts = {}
+    for index in order:
+        own = [(case, other) for changed, case, other in changes if changed == index]
+        in_doubt = replace(advice, if_confirmed=if_confirmed if index == first else None, alternatives=tuple(own))
+        if sentences := _merged(in_doubt).doubts:
+            doubts[index] = sentences
     named = tuple((f"for {names[index]}, {case}", other) for index, case, other in changes[:MOST_DOUBTS])
     provisional = any(lead.provisional for lead in leads)
     return replace(advice, provisional=provisional, if_confirmed=if_confirmed, alternatives=named), doubts
+
+
+def _merged(advice: Advice) -> Advice:
+    """Join the alternatives that lead to the same advice, so that it is stated once."""
+    by_summary: dict[str, tuple[str, Advice]] = {}
+    for case, other in advice.alternatives:
+        known = by_summary.get(other.summary)
+        by_summary[other.summary] = (f"{known[0]} or {case}" if known else case, other)
+    return replace(advice, alternatives=tuple(by_summary.values()))
 
 
 def _prolonging(leads: list[Advice], order: tuple[int, ...]) -> int | None:

@@ -76,3 +76,9 @@ def test_only_a_doubt_that_would_change_the_scan_is_laid_on_its_nodule():
     assert scan_advice(nodules).doubts == {
         2: ("Within measuring error, a smaller size gives: Category 3. Low-dose CT in 6 months.",)
     }
+
+
+def test_doubts_with_the_same_outcome_are_stated_once():
+    nodule = case("spiculated", 8.2, confirmed=False, plausible=["non-solid", "perifissural"], setting="screening")
+    (doubt,) = [each for each in scan_advice([nodule]).doubts[0] if "Category 2" in each]
+    assert "non-solid" in doubt and "perifissural" in doubt
