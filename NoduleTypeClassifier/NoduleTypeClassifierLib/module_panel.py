@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from noduletype.analysis.analyzer import Analyzer
 
 CLASSIFY_TAB, STUDY_TAB = 0, 1
-_WIDTH_IN_LETTERS = 52  # enough for every state of both tabs
+_WIDTH_IN_LETTERS = 53  # enough for every state of both tabs
 
 
 class ModulePanel(qt.QWidget):

@@ -55,6 +55,8 @@ class SelfTest:
         self._test.assertAlmostEqual(sum(finding.probabilities.values()), 1, places=3)
         for kind, label in self._panel.review.card.bars.values.items():
             self._test.assertEqual(label.text, percent(finding.probabilities[kind]))
+        self._test.assertEqual(len(self._panel.pane.views.picture.pixmaps), len(finding.view_spec.scales_mm))
+        self._test.assertEqual(self._panel.readingLayout.isShown, self._hasViews)
         if self._logic.model.weightsPath is None:
             self._test.assertTrue(finding.is_nodule)
             self._test.assertAlmostEqual(finding.size.long_mm, _SOLID.diameter_mm, delta=3)
@@ -80,6 +82,11 @@ class SelfTest:
         self._test.assertEqual(self._logic.current.reportText(), before)
 
     def delete(self) -> None:
+        before = self._logic.current.reportText()
+        for widget in (self._panel.toolbar.deleteButton, self._panel.toolbar.undoButton):
+            widget.click()
+            self._settle()
+        self._test.assertEqual(self._logic.current.reportText(), before, "Undo did not bring the nodule back.")
         self._panel.toolbar.deleteButton.click()
         self._settle()
         self._test.assertEqual(self._panel.table.rowCount, 0)

@@ -68,7 +68,7 @@ class Questions(qt.QWidget):
     ) -> dict[str, Callable[[], None]]:
         """Return what each button does, by its text."""
         item = INPUTS[question.name]
-        fillIn = {_("Fill in…"): partial(self._onFillIn, item.name, nodules)}
+        fillIn: dict[str, Callable[[], None]] = {_("Fill in…"): partial(self._onFillIn, item.name, nodules)}
 
         def answer(value: Any, about: Sequence[Nodule] = nodules) -> Callable[[], None]:
             return partial(self._onAnswer, item.name, value, about)

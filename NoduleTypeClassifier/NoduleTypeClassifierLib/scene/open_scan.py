@@ -346,8 +346,8 @@ class OpenScan:
             if INPUTS[name].group is Group.PATIENT:
                 self.stored.setFact(name, value)
             else:
-                for nodule in filter(None, [self.record.nodules[each] for each in noduleIds] or [self.selected]):
-                    self.stored.put(nodule.with_value(name, value))
+                for noduleId in noduleIds or ([self.selected.id] if self.selected else []):
+                    self.stored.put(self.record.nodules[noduleId].with_value(name, value))
         self.draw()
         self._onChange()
 
