@@ -1,4 +1,4 @@
-"""The pictures of a page. Importing this needs Pillow and VTK, which the text and the guidelines do without."""
+"""The pictures of a page. Importing this needs Pillow, which the text does without."""
 
 from __future__ import annotations
 

@@ -42,6 +42,12 @@ def test_points_give_a_list_in_their_order(command, folder):
     assert Case.load("case.json").scans[-1].accepted[1].review.change.days == 200
     assert "Grown in 200 days" in command(*words, "--case", "case.json")[1]
 
+    report = ("report", "case.json", "--out", "page.html", "--scan", "now.nrrd", "--earlier")
+    assert command(*report, "then.nrrd")[0] == 0 and 'alt="200 days earlier' in (folder / "page.html").read_text(
+        "utf-8"
+    )
+    assert "not one of the scans that this one was compared with" in command(*report, "now.nrrd")[2]
+
 
 def test_without_points_both_scans_are_searched(command, phantom, earlier_phantom, folder):
     """On the left lung, which has a new, two unchanged and a resolved nodule."""

@@ -227,6 +227,7 @@ def test_the_marks_in_a_case_wait_for_a_reader(run):
     run("find none.nrrd --case case.json")
     run("report case.json --out report.txt")
     assert "The search found no lung nodule. Not final" in Path("report.txt").read_text("utf-8")
+    assert "not the one that was searched" in run("report case.json --out report.html --scan two.nrrd", status=2)
 
 
 def test_classify_and_find_write_a_report(run, model):
