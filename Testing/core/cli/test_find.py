@@ -116,7 +116,7 @@ def test_a_list_gives_a_row_for_each_mark_and_is_a_list_itself(find, run):
 
 def test_marks_make_a_study_and_in_one_scan_a_list_of_points(find, run):
     find("image,type\ntwo.nrrd,calcified\nnone.nrrd,\n")
-    run("study create marks.csv --out study --no-model")
+    run("study create marks.csv --out study --no-model --as-listed")
     study = Study.load(Path("study"))
     assert (len(study.cases), study.references) == (2, ())
     find("image\ntwo.nrrd\n")
