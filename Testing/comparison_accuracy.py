@@ -1,12 +1,14 @@
 """Measures matching and growth on second scans that are made from real ones, through the code that users run.
 
-It prints the figures of docs/comparing.md. DATA holds whole/*.nrrd, marks.csv, and nodules.csv with its cubes.
+It prints the figures of docs/comparing.md. DATA holds whole/*.nrrd(.bz2), marks.csv, and nodules.csv with its cubes.
 """
 
 import argparse
+import bz2
 import csv
 import json
 import math
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -43,13 +45,15 @@ def marked(analyzer, visit, point_lps):
     return nodule
 
 
-def outcome(nodule, true_lps, **truth):
+def outcome(comparer, nodule, true_lps, **truth):
     review, change = nodule.review, nodule.review.change
+    earlier = comparer.case.sighted(review.comparison.last)
     return {
         **truth,
         "match": review.match.value,
         "doubt": review.comparison.last.doubt,
-        "off_mm": math.dist(review.comparison.last.point_lps, true_lps),
+        "off_mm": math.dist(review.comparison.last.click_lps, true_lps),
+        "is_on_it": earlier is not None and earlier.covers(true_lps),
         "ratio": change and change.volume_ratio,
         "change": change and change.change and change.change.value,
         "mass_ratio": change and change.mass_ratio,
@@ -74,7 +78,7 @@ def sites(scan, lungs, taken_lps, rng):
 
 
 def whole_pair(analyzer, data, name, then, now, rng):
-    first = read_scan(data / "whole" / f"{name}.nrrd")
+    first = whole_scan(data, name)
     lungs = analyzer.lungs(first)
     breath = Breath(lungs, rng)
     first = replace(first, hu_kji=first.hu_kji.astype(np.float32))
@@ -101,6 +105,7 @@ def whole_pair(analyzer, data, name, then, now, rng):
         else:
             nodule = comparer.follow(marked(analyzer, earlier, point_lps).id)
         yield outcome(
+            comparer,
             nodule,
             point_lps,
             part="whole",
@@ -118,6 +123,8 @@ def whole_pair(analyzer, data, name, then, now, rng):
 def real_nodule(analyzer, data, row, rng):
     """Scan a real nodule twice in each thickness, at other slice positions. In thin slices it also grows."""
     cube, center_lps, radius_mm = read_scan(data / row["image"]), point_of(row), float(row["long_mm"]) / 2
+    if not cube.contains(center_lps + np.outer((-20, 20), (1, 1, 1))):  # the scan ends beside the nodule
+        return
     first, second = (turned(cube, center_lps, radius_mm, rng) for _ in range(2))
     true_mm, is_solid = (float(row["long_mm"]) + float(row["short_mm"])) / 2, row["type"] in SOLID_TYPES
     trials = [(second, 1.0, slice_mm) for slice_mm in ERROR_SLICES_MM]
@@ -127,9 +134,21 @@ def real_nodule(analyzer, data, row, rng):
         kernel = rng.choice(list(KERNELS), p=(0.5, 0.25, 0.25))
         earlier = Visit.of(acquired(first, rng, slice_mm, noise_hu=rng.uniform(10, 40)), 365)
         today = Visit.of(acquired(copy, rng, slice_mm, kernel, rng.uniform(10, 40)))
-        nodule = Comparer(analyzer, today, [earlier]).match(marked(analyzer, today, center_lps).id)
+        comparer = Comparer(analyzer, today, [earlier])
+        nodule = comparer.match(marked(analyzer, today, center_lps).id)
         truth = {"true_ratio": ratio, "is_solid": is_solid, "true_mm": true_mm, "slice_mm": slice_mm}
-        yield outcome(nodule, center_lps, part="real", scan=row["id"], other_kernel=bool(kernel != "standard"), **truth)
+        yield outcome(
+            comparer, nodule, center_lps, part="real", scan=row["id"], other_kernel=bool(kernel != "standard"), **truth
+        )
+
+
+def whole_scan(data, name):
+    path = data / "whole" / f"{name}.nrrd"
+    if path.exists():
+        return read_scan(path)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, path.name).write_bytes(bz2.decompress(path.with_suffix(".nrrd.bz2").read_bytes()))
+        return read_scan(Path(folder, path.name))
 
 
 def rows_of(path):
@@ -150,7 +169,7 @@ def show_matching(results):
     new, gone = ([each for each in results if each["true_ratio"] == ratio] for ratio in (math.inf, 0))
 
     def is_right(each):
-        return each["match"] == "matched" and each["off_mm"] <= MATCHED_MM
+        return each["match"] == "matched" and each["off_mm"] <= MATCHED_MM and each["is_on_it"]
 
     print("Matching in whole scans")
     show("on both scans: matched within 3 mm", on_both, is_right)
@@ -212,7 +231,7 @@ def show_errors(results):
 def show_speed(analyzer, data):
     """Time the registration of a scan and its moved copy against the search of that scan."""
     name = PAIRS[0][0]
-    first = read_scan(data / "whole" / f"{name}.nrrd")
+    first = whole_scan(data, name)
     second = Breath(analyzer.lungs(first), np.random.default_rng(0)).second_scan(first)
     start = time.process_time()
     Comparer(
@@ -229,7 +248,7 @@ def main():
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--parts", nargs="+", default=("whole", "real", "speed"), choices=("whole", "real", "speed"))
     parser.add_argument("--folds", default="4567", help="of the real nodules; the limits were set on 0123")
-    parser.add_argument("--count", type=int, default=140, help="of real nodules")
+    parser.add_argument("--count", type=int, default=120, help="of real nodules")
     parser.add_argument("--weights", type=Path)
     parser.add_argument("--seed", type=int, default=1, help="the method was developed with 0")
     parser.add_argument("--out", type=Path, metavar="FILE.jsonl", help="a line for each nodule")

@@ -11,9 +11,13 @@ from typing import Any
 from ..finding import Size
 from ..guidelines.appearance import SUBSOLID
 from ..guidelines.growth import MEASURABLE_MM, doubling_days
+from ..guidelines.lung_rads import GROWTH_FROM_MM
+from ..guidelines.sizes import TENTH, mean_diameter
 from ..nodule_type import NoduleType
 
-_DENSER_FROM = 1.1  # the rise in mass or density without which a longer solid part is taken for a vessel
+# Of the measuring error: the rise in volume or mass that bears out a longer diameter or solid part. In thin slices
+# that is 17%, which 1.6 mm adds to a nodule of 30 mm.
+_BEARS_OUT = 2 / 3
 
 
 class Change(str, Enum):
@@ -34,10 +38,12 @@ class Measurement:
     mass_mg: float | None = None
     is_type_confirmed: bool = False
     is_solid_part_typed: bool = False
+    are_axes_typed: bool = False
 
     @property
     def mean_mm(self) -> float | None:
-        return self.long_mm and (self.long_mm + (self.short_mm or self.long_mm)) / 2
+        """The mean of the axes, rounded as Lung-RADS does it."""
+        return self.long_mm and float(mean_diameter(self.long_mm, self.short_mm, TENTH).value)
 
     @property
     def solid_by_type_mm(self) -> float | None:
@@ -64,6 +70,7 @@ class SizeChange:
     now: Measurement
     days: int | None
     error: float  # a volume or mass has changed if one is larger than the other by this share
+    is_core_denser: bool = False  # the place of today's solid part has become denser
 
     @property
     def is_subsolid(self) -> bool:
@@ -107,31 +114,44 @@ class SizeChange:
         has_turned = self._are_types_confirmed and self.then.type is not self.now.type
         if has_turned or self.now.is_solid_part_typed or self.then.is_solid_part_typed:
             return True
-        if (self.solid_change_mm or 0) <= 1.5:
+        if (self.solid_change_mm or 0) < float(GROWTH_FROM_MM):
             return False
-        mass, volume = self.mass_ratio, self.volume_ratio
-        return mass is None or volume is None or max(mass, mass / volume) >= _DENSER_FROM
+        return self.is_core_denser or self._bears_out(self.mass_ratio)
 
     @property
     def solid_part_grew(self) -> bool:
-        return self.is_more_solid and (self.solid_parts_mm[0] == 0 or (self.solid_change_mm or 0) >= MEASURABLE_MM)
+        is_measurable = self.solid_parts_mm[0] == 0 or (self.solid_change_mm or 0) >= float(GROWTH_FROM_MM)
+        return self.is_more_solid and is_measurable
+
+    @property
+    def diameter_grew(self) -> bool:
+        """Whether the axes have grown as a guideline defines it, and the volume or a reader bears that out."""
+        is_readers = self.now.are_axes_typed or self.then.are_axes_typed
+        return self._are_axes_longer and (is_readers or self._bears_out(self.volume_ratio))
+
+    @property
+    def axes_disagree(self) -> bool:
+        """Whether the model's axes are longer and its volume is not, as when an outline takes in a strand."""
+        return self._are_axes_longer and not self.diameter_grew
 
     @property
     def volume_grew(self) -> bool:
         return (self.volume_ratio or 1) >= 1 + self.error
 
     @property
+    def mass_grew(self) -> bool:
+        return (self.mass_ratio or 1) >= 1 + self.error
+
+    @property
     def change(self) -> Change | None:
-        """The verdict. Diameters decide only where a volume is missing; without those too, there is none."""
-        if self.solid_part_grew or self.volume_grew or (self.mass_ratio or 1) >= 1 + self.error:
+        """The verdict. There is none without a volume or a diameter on both scans."""
+        if self.volume_grew or self.diameter_grew or self.solid_part_grew or self.mass_grew:
             return Change.GROWN
         if self.volume_ratio is not None:
             return Change.SMALLER if self.volume_ratio <= 1 / (1 + self.error) else Change.STABLE
         if self.diameter_change_mm is None:
             return None
-        if abs(self.diameter_change_mm) < MEASURABLE_MM:
-            return Change.STABLE
-        return Change.GROWN if self.diameter_change_mm > 0 else Change.SMALLER
+        return Change.SMALLER if self.diameter_change_mm <= -MEASURABLE_MM else Change.STABLE
 
     @property
     def doubling_days(self) -> float | None:
@@ -179,10 +199,18 @@ class SizeChange:
     def _are_types_confirmed(self) -> bool:
         return self.then.is_type_confirmed and self.now.is_type_confirmed
 
+    @property
+    def _are_axes_longer(self) -> bool:
+        long_change_mm = _difference(self.now.long_mm, self.then.long_mm)
+        return (self.diameter_change_mm or 0) >= float(GROWTH_FROM_MM) or (long_change_mm or 0) >= MEASURABLE_MM
+
+    def _bears_out(self, ratio: float | None) -> bool:
+        return ratio is None or ratio >= 1 + _BEARS_OUT * self.error
+
 
 def mass_mg_of(size: Size) -> float:
     """Weigh what an outline holds, taking -1000 HU for air and 0 HU for water."""
-    return size.volume_mm3 * max(1 + size.mean_hu / 1000, 0.001)
+    return float(size.volume_mm3 * max(1 + size.mean_hu / 1000, 0.001))
 
 
 def _ratio(now: float | None, then: float | None) -> float | None:

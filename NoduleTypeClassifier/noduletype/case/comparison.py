@@ -40,8 +40,10 @@ class Sighting:
     corrected: Measurement | None = None  # with a reader's type and sizes in their place
     error: float = LEAST_ERROR  # of the ratio of today's volume to this one, as a share
     is_adjusted: bool = False  # `measured` allows for another slice thickness or kernel
+    is_core_denser: bool = False  # today's solid part is denser than that scan is at the same place
     category: Category | None = None  # of Lung-RADS, if that scan was reviewed
     by_reader: bool = False  # the reader made, broke or confirmed this match
+    click_lps: Point | None = None  # the point of that scan that answers to today's marked point
     doubt: str = ""  # a sentence on why the match is unsure
 
     @property
@@ -59,7 +61,7 @@ class Sighting:
         """Compare with today's measurement. Returns None unless the nodule is matched."""
         if self.match is not Match.MATCHED or self.measurement is None:
             return None
-        return SizeChange(self.measurement, now, self.days, self.error)
+        return SizeChange(self.measurement, now, self.days, self.error, self.is_core_denser)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -76,6 +78,7 @@ class Sighting:
         read = {
             "match": Match(stored["match"]),
             "point_lps": as_point(stored["point_lps"]),
+            "click_lps": as_point(stored["click_lps"]) if stored.get("click_lps") else None,
             "date": stored["date"] and datetime.date.fromisoformat(stored["date"]),
             "days": stored["days"] and int(stored["days"]),
             "measured": stored["measured"] and Measurement.from_json(stored["measured"]),
@@ -145,6 +148,8 @@ class Comparison:
             change = sighting.change_to(now)
             assert change is not None
             sizes = size_inputs(change.then, change.solid_parts_mm[0])
+            if change.axes_disagree:
+                sizes.update(long_mm=None, short_mm=None)
             values.update({f"{scan}_{name}": value for name, value in {**sizes, "date": sighting.date}.items()})
             intervals[scan] = Interval(sighting.days, sighting.error, change.is_more_solid)
         return values, intervals

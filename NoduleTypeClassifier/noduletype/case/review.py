@@ -14,7 +14,7 @@ from ..guidelines.sizes import possible_volumes_mm3
 from ..imaging.gaps import SIZE_WITHHELD
 from ..location import Location, Side
 from ..nodule_type import NoduleType
-from .change import Change, Measurement, SizeChange, mass_mg_of
+from .change import Measurement, SizeChange, mass_mg_of
 from .comparison import Comparison, Match, VolumePoint, size_inputs
 
 FORMAT_VERSION = 1
@@ -108,7 +108,7 @@ class Review:
     def measurement(self) -> Measurement:
         """The type and sizes that are compared with another scan's."""
         values, size = self.values, self.size
-        sizes = {name: values.get(name) for name in _SIZES}
+        sizes = {name: float(values[name]) if name in values else None for name in _SIZES}
         mass_mg = None
         if size:
             sizes["solid_mm"] = values.get("solid_mm", round(size.solid_mm, 1))
@@ -119,6 +119,7 @@ class Review:
             mass_mg=mass_mg,
             is_type_confirmed=self.confirmed,
             is_solid_part_typed=self.typed.get("solid_mm") is not None,
+            are_axes_typed=self.has_own_axes,
         )
 
     @property
@@ -294,8 +295,10 @@ class Review:
                 "Read as a first CT, because the match with the earlier one is unsure. "
                 "A new or growing nodule may need more."
             )
-        if self.change and self.change.change is Change.GROWN and not has_grown(facts):
+        if self.change and self.change.mass_grew and not has_grown(facts):
             return "Its mass has grown, which the guideline does not measure."
+        if self.change and self.change.axes_disagree:
+            return "Compared by volume, which does not bear out the longer axes. Check both outlines."
         return ""
 
     def _assess_missing(self, patient: Mapping[str, object]) -> Assessment:

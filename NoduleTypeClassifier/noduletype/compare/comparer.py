@@ -173,11 +173,16 @@ class Comparer:
 
     def _sighting(self, nodule: Nodule, visit: Visit, look: Look) -> Sighting:
         is_there_today, doubt = nodule.review.is_nodule, look.doubt
+        click_lps = look.place_lps
+        if is_there_today or look.nodule is None:
+            click, center = self._registration(visit).to_earlier([nodule.place.click_lps, nodule.center_lps])
+            click_lps = as_point(look.place_lps + click - center)
         if look.has_opacity:
-            return Sighting(visit.record.id, Match.MATCHED, look.place_lps)
+            return Sighting(visit.record.id, Match.MATCHED, look.place_lps, click_lps=click_lps)
         if look.nodule is None:
             doubt = doubt or ("" if is_there_today else "The model sees no nodule here on either scan.")
-            return Sighting(visit.record.id, Match.UNSURE if doubt else Match.NEW, look.place_lps, doubt=doubt)
+            match = Match.UNSURE if doubt else Match.NEW
+            return Sighting(visit.record.id, match, look.place_lps, click_lps=click_lps, doubt=doubt)
         earlier = self._kept(visit, look.nodule)
         if earlier.status is Decision.REJECTED and is_own_mark(earlier):
             doubt = doubt or "The reader of that scan rejected the mark at this place."
@@ -190,6 +195,8 @@ class Comparer:
             measured=measured.measurement,
             error=measured.error,
             is_adjusted=measured.is_adjusted,
+            is_core_denser=measured.is_core_denser,
+            click_lps=click_lps,
             doubt=doubt,
         )
 

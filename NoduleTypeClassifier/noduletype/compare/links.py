@@ -129,7 +129,12 @@ def _older_history(case: Case, own: list[Sighting]) -> list[Sighting]:
         return []
     days = own[0].days
     return [
-        replace(each, days=days and each.days and days + each.days, error=max(each.error, own[0].error))
+        replace(
+            each,
+            days=days and each.days and days + each.days,
+            error=max(each.error, own[0].error),
+            is_core_denser=each.is_core_denser or own[0].is_core_denser,
+        )
         for each in earliest.review.comparison.sightings
         if all(each.scan_id != seen.scan_id for seen in own)
     ]

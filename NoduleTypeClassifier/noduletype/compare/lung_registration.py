@@ -24,7 +24,7 @@ LUNG_RANGE_HU = (-1000.0, -400.0)
 _VOXEL_MM = 2.0
 _MARGIN_MM = 30.0  # round the lungs
 _MOST_CROP_MM = 500.0  # of a scan without lungs, the middle is registered
-_BLOCK_VOXELS = 14
+_SMALL_CROP_VOXELS = 60**3
 _OUTLIER_MM = 3.0  # a block this far from its neighbours' consensus counts half
 _ANCHOR_WEIGHT = 1e-4
 _MOST_BLOCKS = 400
@@ -35,9 +35,11 @@ class _Pass(NamedTuple):
     spacing_mm: float  # between blocks
     reach_voxels: int
     stiffness: float
+    block_voxels: int = 14
 
 
 _PASSES = (_Pass(1, 45, 8, 40), _Pass(1, 38, 3, 15), _Pass(0, 30, 5, 6), _Pass(0, 26, 2, 3))
+_CROP_PASSES = (_Pass(0, 12, 4, 100, 10), _Pass(0, 12, 2, 30, 10))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,33 +78,38 @@ def register(
 ) -> tuple[Registration, float | None]:
     """Register two scans, and say from 0 to 1 how well their vessels then agree.
 
-    Where either is a crop without lungs, they are only shifted onto each other, and the agreement is None.
+    The agreement is None if either is a crop without whole lungs.
     """
     levels = [(_image(scan, lungs), _image(earlier, earlier_lungs))]
     levels.append((levels[0][0].halved(), levels[0][1].halved()))
     anchors_lps = corners(levels[0][0].ijk_to_lps, levels[0][0].hu_kji.shape)
-    if lungs is None or earlier_lungs is None:
-        return Registration(anchors_lps, anchors_lps + _overall_shift_mm(*levels[0])), None
-
-    region, earlier_region = _both(lungs), _both(earlier_lungs)
-    (center, spread), (earlier_center, earlier_spread) = (
-        region.center_and_spread_mm,
-        earlier_region.center_and_spread_mm,
-    )
-    # The lungs' outlines mislead where a scan has only a part of them, and a plain shift where the breath differs.
-    starts = [
-        Registration(anchors_lps, earlier_center + (anchors_lps - center) * earlier_spread / spread),
-        Registration(anchors_lps, anchors_lps + _overall_shift_mm(levels[1][0].halved(), levels[1][1].halved())),
-    ]
     details = [(now.detail(), then.detail()) for now, then in levels]
+    if lungs and earlier_lungs:
+        region, passes = _both(lungs), _PASSES
+        center, spread = region.center_and_spread_mm
+        earlier_center, earlier_spread = _both(earlier_lungs).center_and_spread_mm
+        coarsest = (image.halved().detail() for image in levels[1])
+        # The lungs' outlines mislead where a scan has only a part of them, and a plain shift where the breath differs.
+        starts = [
+            Registration(anchors_lps, earlier_center + (anchors_lps - center) * earlier_spread / spread),
+            Registration(anchors_lps, anchors_lps + _overall_shift_mm(*coarsest)),
+        ]
+    else:
+        region, passes = _inner_lung(levels[0][0]), _CROP_PASSES
+        halvings = int(min(image.hu_kji.size for image in levels[0]) > _SMALL_CROP_VOXELS)
+        # One crop can slide along the other's chest wall, and both are often cut round the same nodule.
+        shifts_mm = _overall_shift_mm(*details[halvings]), earlier.bounds_lps.mean(0) - scan.bounds_lps.mean(0)
+        starts = [Registration(anchors_lps, anchors_lps + shift_mm) for shift_mm in shifts_mm]
     agreement = 0.0
-    for done, each in enumerate(_PASSES):
-        progress(done, len(_PASSES))
+    for done, each in enumerate(passes if region.mask_kji[::2, ::2, ::2].any() else ()):
+        progress(done, len(passes))
         centers_lps = _block_centers(region, each.spacing_mm)
         results = [_refined(start, centers_lps, anchors_lps, *details[each.halvings], each) for start in starts]
-        registration, scores = max(results, key=lambda result: (result[1] ** 2).sum())
-        starts, agreement = [registration], float(np.median(scores)) if len(scores) else 0.0
-    return starts[0], agreement
+        # By the mean, since a start that squeezes whole lungs into a part of them has more blocks than the right one.
+        results.sort(key=lambda result: -(result[1] ** 2).sum() / (len(result[1]) + 3))
+        starts = [registration for registration, _ in results[: 2 if done == 0 else 1]]
+        agreement = float(np.median(results[0][1])) if len(results[0][1]) else 0.0
+    return starts[0], agreement if lungs and earlier_lungs else None
 
 
 def local_steps(mapping: Callable[[np.ndarray], np.ndarray], points_lps: np.ndarray) -> np.ndarray:
@@ -117,7 +124,8 @@ def _image(scan: Scan, lungs: Lungs | None) -> _Image:
         wanted_lps = lungs.bounds_lps + np.array([[-_MARGIN_MM], [_MARGIN_MM]])
     else:
         wanted_lps = scan.bounds_lps.mean(0) + np.array([[-_MOST_CROP_MM], [_MOST_CROP_MM]]) / 2
-    bounds_lps = np.clip(wanted_lps, *scan.bounds_lps)
+    inset_mm = np.minimum(_VOXEL_MM, np.ptp(scan.bounds_lps, axis=0) / 4)  # beyond the scan, `coarse_hu` has air
+    bounds_lps = np.clip(wanted_lps, scan.bounds_lps[0] + inset_mm, scan.bounds_lps[1] - inset_mm)
     hu_kji = np.clip(coarse_hu(scan, bounds_lps, _VOXEL_MM), *LUNG_RANGE_HU).astype(np.float32)
     return _Image(ndimage.gaussian_filter(hu_kji, 0.6, truncate=2), grid_to_lps(bounds_lps[0], _VOXEL_MM))
 
@@ -126,13 +134,21 @@ def _both(lungs: Lungs) -> Region:
     return Region(lungs.mask_kji, lungs.origin_lps, float(lungs.ijk_to_lps[0, 0]))
 
 
+def _inner_lung(image: _Image) -> Region:
+    """Return what is aerated in a crop, away from its edges."""
+    mask_kji = np.zeros(image.hu_kji.shape, bool)
+    inner = (slice(3, -3),) * 3
+    mask_kji[inner] = image.hu_kji[inner] < LUNG_RANGE_HU[1] - 100
+    return Region(mask_kji, image.ijk_to_lps[:3, 3], image.voxel_mm)
+
+
 def _overall_shift_mm(now: _Image, then: _Image) -> np.ndarray:
-    """Find where the middle of the smaller image lies in the larger one."""
+    """Find where the middle of the smaller image lies in the larger one. Both hold detail only."""
     if now.hu_kji.size > then.hu_kji.size:
         return -_overall_shift_mm(then, now)
     trims = np.array(now.hu_kji.shape) // 6
     template = now.hu_kji[tuple(slice(trim, side - trim) for trim, side in zip(trims, now.hu_kji.shape))]
-    region = np.pad(then.hu_kji, [(side // 2,) for side in template.shape], mode="edge")
+    region = np.pad(then.hu_kji, [(side // 2,) for side in template.shape])
     shift_ijk, _ = best_shift(correlate(template, region))
     return then.bounds_lps.mean(0) + shift_ijk * then.voxel_mm - now.bounds_lps.mean(0)
 
@@ -159,8 +175,8 @@ def _refined(
     if not len(centers_lps):
         return start, np.zeros(0)
     steps_lps = local_steps(start.to_earlier, centers_lps) * now.voxel_mm
-    templates = now.blocks(centers_lps, np.broadcast_to(np.eye(3) * now.voxel_mm, steps_lps.shape), _BLOCK_VOXELS)
-    regions = then.blocks(expected_lps, steps_lps, _BLOCK_VOXELS + 2 * how.reach_voxels)
+    templates = now.blocks(centers_lps, np.broadcast_to(np.eye(3) * now.voxel_mm, steps_lps.shape), how.block_voxels)
+    regions = then.blocks(expected_lps, steps_lps, how.block_voxels + 2 * how.reach_voxels)
     found_lps, scores = np.empty_like(expected_lps), np.empty(len(expected_lps))
     for block, (template, region) in enumerate(zip(templates, regions)):
         correlations = correlate(template, region)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,37 +13,43 @@ from ..case.change import mass_mg_of
 from ..case.comparison import LEAST_ERROR
 from ..finding import Finding, Outline
 from ..guidelines.appearance import SUBSOLID
-from ..imaging.measure import axes_by_plane
+from ..imaging.measure import axes_by_plane, solid_outline
 from ..imaging.scan import Scan
 from .presence import radius_mm
 from .same_blur import equally_blurred
+from .surroundings import density_excess_hu
 
 if TYPE_CHECKING:
     from ..analysis.analyzer import Analyzer
 
-# The share by which the volume of an unchanged nodule can rise, by the thicker scan's slices (rows) and the mean
-# diameter (columns). Testing/comparison_accuracy.py measures it; docs/comparing.md has the method.
+# The 95% limits of the ratio of two volumes of an unchanged nodule, less 1, by the thicker scan's slices (rows) and
+# the mean diameter (columns). They are rounded from Testing/comparison_accuracy.py, which docs/comparing.md describes.
 ERROR_SLICES_MM = (1.5, 3.0, 5.0)
 ERROR_DIAMETERS_MM = (4.0, 6.0, 8.0, 12.0)
-ERRORS = (
-    (0.30, 0.25, 0.25, 0.25),
-    (0.50, 0.35, 0.25, 0.25),
-    (1.00, 0.70, 0.45, 0.30),
+SIMULATED_ERRORS = (
+    (0.20, 0.11, 0.11, 0.11),
+    (0.40, 0.31, 0.24, 0.18),
+    (0.55, 0.40, 0.38, 0.25),
 )
-SUBSOLID_FACTOR = 1.4  # the edge of ground glass is less certain
+# What real repeat scans add, such as another breath. With it, thin slices reach the published limit of 25%.
+_UNSIMULATED_ERROR = 0.21
+_DENSER_CORE_HU = 80.0
+_SUBSOLID_FACTOR = 1.2  # ground glass, unlike solid tissue, swells with the breath
 
 
 class Remeasured(NamedTuple):
     measurement: Measurement
     error: float
-    is_adjusted: bool
+    is_adjusted: bool = False
+    is_core_denser: bool = False
 
 
 def volume_error(diameter_mm: float, slice_mm: float, is_subsolid: bool = False) -> float:
     """Return the least rise in volume, as a share, that counts as growth."""
-    by_slice = [np.interp(diameter_mm, ERROR_DIAMETERS_MM, row) for row in ERRORS]
-    error = float(np.interp(slice_mm, ERROR_SLICES_MM, by_slice)) * max(slice_mm / ERROR_SLICES_MM[-1], 1)
-    return round(max(error * (SUBSOLID_FACTOR if is_subsolid else 1), LEAST_ERROR), 2)
+    by_slice = [np.interp(diameter_mm, ERROR_DIAMETERS_MM, row) for row in SIMULATED_ERRORS]
+    simulated = float(np.interp(slice_mm, ERROR_SLICES_MM, by_slice)) * max(slice_mm / ERROR_SLICES_MM[-1], 1)
+    unsimulated = _UNSIMULATED_ERROR * (_SUBSOLID_FACTOR if is_subsolid else 1)
+    return round(max(math.expm1(math.hypot(math.log1p(simulated), math.log1p(unsimulated))), LEAST_ERROR), 2)
 
 
 def remeasure(
@@ -59,7 +66,7 @@ def remeasure(
     diameters_mm = [each.mean_mm for each in (nodule.review.measurement, then) if each.mean_mm]
     error = volume_error(float(np.mean(diameters_mm or [0])), slice_mm, is_subsolid)
     if not (nodule.review.is_nodule and today and today.size and earlier.review.size):
-        return Remeasured(then, error, False)
+        return Remeasured(then, error)
 
     reach_mm = max(radius_mm(nodule), radius_mm(earlier))
     blurred, earlier_blurred = equally_blurred(scan, nodule.center_lps, earlier_scan, place_lps, reach_mm)
@@ -67,7 +74,7 @@ def remeasure(
     today_blurred = today if is_as_measured else analyzer.analyze(blurred, today.center_lps)
     then_blurred = analyzer.analyze(earlier_blurred, earlier.center_lps)
     if not (today_blurred.size and then_blurred.size):
-        return Remeasured(then, error, False)
+        return Remeasured(then, error)
 
     plane = today.size.guideline_axes.plane
     shown, now, before = (_sizes(finding, plane) for finding in (today, today_blurred, then_blurred))
@@ -75,7 +82,11 @@ def remeasure(
     volume_mm3, mass_mg = np.maximum(before[3:] * shown[3:] / now[3:], 0.1).round(1).tolist()
     kind = earlier.review.model_type
     measurement = Measurement(kind, long_mm, min(short_mm, long_mm), min(solid_mm, long_mm), volume_mm3, mass_mg)
-    return Remeasured(measurement, error, blurred is not scan or earlier_blurred is not earlier_scan)
+    is_adjusted = blurred is not scan or earlier_blurred is not earlier_scan
+    has_more_core = today.size.solid_mm > solid_mm and (is_subsolid or kind in SUBSOLID)
+    core = solid_outline(scan, nodule.model_outline) if has_more_core else None
+    excess_hu = density_excess_hu(blurred, core, nodule.center_lps, earlier_blurred, place_lps) if core else 0
+    return Remeasured(measurement, error, is_adjusted, excess_hu >= _DENSER_CORE_HU)
 
 
 def _sizes(finding: Finding, plane: str) -> np.ndarray:

@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from ..analysis.analyzer import Analyzer
 
 _LEAST_SIMILARITY = 0.5
+_LEAST_SIMILARITY_IF_EXPECTED = 0.3  # where a nodule lies just where the lungs' registration puts it
 _SIMILARITY_TOLERANCE = 0.1
 _ABSENT_BELOW, _PRESENT_FROM = 0.35, 0.7  # of a nodule's opacity
 _CENTERS_APART_MM, _CENTERS_APART_RADII = 2.5, 0.6  # the greater of these is still one place
+_SPECK_SHARE, _SPECK_MM3 = 0.1, 100.0
 _UNSIZED_RADIUS_MM = 3.0
 
 
@@ -47,8 +49,11 @@ def look_for(
     there = nodule_at(analyzer, other, place_lps)
     is_in_place = _is_at(there, place_lps, nodule, other.scan)
     seen = there if is_in_place and there.review.is_nodule else None
-    if counterpart.similarity < _LEAST_SIMILARITY:
+    is_expected = seen is not None and counterpart.strayed_mm <= _CENTERS_APART_MM
+    if counterpart.similarity < (_LEAST_SIMILARITY_IF_EXPECTED if is_expected else _LEAST_SIMILARITY):
         return Look(place_lps, seen, "The lung round it differs too much between the scans.")
+    if seen and _is_speck(seen, nodule):
+        return Look(place_lps, seen, "One scan has only a speck here, which may be a vessel.")
     if seen:
         return Look(place_lps, seen)
 
@@ -92,6 +97,12 @@ def _is_at(there: Nodule, place_lps: Point, nodule: Nodule, other: Scan) -> bool
         _CENTERS_APART_RADII * max(radius_mm(nodule), radius_mm(there)),
     )
     return math.dist(there.center_lps, place_lps) <= allowed_mm or (is_own_mark(there) and there.covers(place_lps))
+
+
+def _is_speck(there: Nodule, nodule: Nodule) -> bool:
+    """Tell whether the model alone has found something small where the nodule is many times larger."""
+    small_mm3, large_mm3 = (each.review.measurement.volume_mm3 or 0 for each in (there, nodule))
+    return not is_own_mark(there) and small_mm3 < min(_SPECK_SHARE * large_mm3, _SPECK_MM3)
 
 
 def _lookalike(analyzer: Analyzer, nodule: Nodule, scan: Scan, other: Visit, counterpart: Counterpart) -> Nodule | None:

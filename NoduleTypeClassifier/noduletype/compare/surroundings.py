@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..base.geometry import Point, as_point
+from ..base.geometry import Point, as_point, corners
 from ..finding import Outline
 from ..imaging.reslice import resample_mask
 from ..imaging.scan import Scan
@@ -28,6 +29,7 @@ class Counterpart:
     """The place in another scan that answers to a point."""
 
     point_lps: Point  # by the surroundings alone, since the nodule may have changed or be absent
+    strayed_mm: float  # from where the lungs' registration puts it
     similarity: float  # the correlation of the surroundings there
     lookalike_lps: Point  # where the nodule itself fits best
     lookalike_similarity: float  # of the surroundings there
@@ -53,6 +55,7 @@ def find_counterpart(
     (shift, peak), (lookalike_shift, lookalike_peak) = best_shift(around - stray_cost), best_shift(itself - stray_cost)
     return Counterpart(
         point_lps=as_point(expected_lps + steps_lps @ shift * voxel_mm),
+        strayed_mm=float(np.linalg.norm(shift) * voxel_mm),
         similarity=float(around[peak]),
         lookalike_lps=as_point(expected_lps + steps_lps @ lookalike_shift * voxel_mm),
         lookalike_similarity=float(around[lookalike_peak]),
@@ -69,10 +72,7 @@ def opacity_share(
     """
     if not outline.mask_kji.any():
         return None
-    width_mm = max(outline.mask_kji.shape * np.linalg.norm(outline.ijk_to_lps[:3, :3], axis=0)[::-1]) + 12
-    steps_lps = np.eye(3) * max(width_mm / _BLOCK_VOXELS, 0.5)
-    grid = block_to_lps(np.array(center_lps), steps_lps, _BLOCK_VOXELS)
-    inside = resample_mask(outline.mask_kji, outline.ijk_to_lps, grid, (_BLOCK_VOXELS,) * 3)
+    steps_lps, inside = _outline_in_block(outline, center_lps)
 
     def contrast_hu(image: Scan, point_lps: Point, blurred_like: Scan) -> float:
         hu = np.minimum(_block(image, np.array(point_lps), steps_lps, _BLOCK_VOXELS, blurred_like.slice_mm), 0)
@@ -80,6 +80,27 @@ def opacity_share(
 
     own_hu = contrast_hu(scan, center_lps, other)
     return contrast_hu(other, other_center_lps, scan) / own_hu if own_hu >= _VISIBLE_HU else None
+
+
+def density_excess_hu(scan: Scan, outline: Outline, center_lps: Point, other: Scan, other_center_lps: Point) -> float:
+    """Return by how much the scan is denser within an outline than the other is at its densest near that place."""
+    steps_lps, inside = _outline_in_block(outline, center_lps)
+    own_hu, other_hu = (
+        np.minimum(_block(image, np.array(point_lps), steps_lps, _BLOCK_VOXELS, blurred_like.slice_mm), 0)
+        for image, point_lps, blurred_like in ((scan, center_lps, other), (other, other_center_lps, scan))
+    )
+    reach = max(round(1 / steps_lps[0, 0]), 1)
+    shifts = itertools.product(range(-reach, reach + 1), repeat=3)
+    densest = max((np.roll(other_hu, shift, (0, 1, 2)) * inside).sum() for shift in shifts)
+    return float(((own_hu * inside).sum() - densest) / max(inside.sum(), 1e-6))
+
+
+def _outline_in_block(outline: Outline, center_lps: Point) -> tuple[np.ndarray, np.ndarray]:
+    """Return the steps of a block round a point that holds an outline and a margin, and each voxel's share in it."""
+    reach_mm = np.abs(corners(outline.ijk_to_lps, outline.mask_kji.shape) - center_lps).max() + 6
+    steps_lps = np.eye(3) * max(2 * reach_mm / _BLOCK_VOXELS, 0.5)
+    grid = block_to_lps(np.array(center_lps), steps_lps, _BLOCK_VOXELS)
+    return steps_lps, resample_mask(outline.mask_kji, outline.ijk_to_lps, grid, (_BLOCK_VOXELS,) * 3)
 
 
 def _block(scan: Scan, center_lps: np.ndarray, steps_lps: np.ndarray, voxels: int, other_slice_mm: float) -> np.ndarray:

@@ -22,7 +22,7 @@ def comparison_row(review: Review) -> dict[str, Cell]:
     if review.comparison is None:
         return row
     last, change = review.comparison.last, review.change
-    row.update(zip(EARLIER_POINT_COLUMNS, (round(mm, 2) for mm in last.point_lps)))
+    row.update(zip(EARLIER_POINT_COLUMNS, (round(mm, 2) for mm in last.click_lps or last.point_lps)))
     row.update(match=last.match.value, interval_days=last.days)
     if then := last.measurement:
         row.update(earlier_long_mm=then.long_mm, earlier_short_mm=then.short_mm, earlier_volume_mm3=then.volume_mm3)

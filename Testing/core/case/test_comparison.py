@@ -49,7 +49,8 @@ def test_growth_has_a_doubling_time_with_a_range():
 def test_the_table_and_the_guidelines_agree_on_what_is_growth(ratio, error):
     review = compared(ball(8 * ratio ** (1 / 3)), seen(100, ball(8), error=round(error, 2)))
     growth = review.assess(SCREENING).growth
-    assert growth.volume_grew == (review.change.change is Change.GROWN)
+    assert growth.volume_grew == review.change.volume_grew
+    assert review.change.change is Change.GROWN or not growth.grew_by_any_measure
     assert growth.doubling_days == pytest.approx(review.change.doubling_days)
 
 
@@ -112,9 +113,22 @@ def test_only_the_reader_ends_the_follow_up_of_a_nodule_that_is_gone():
 def test_another_type_from_the_model_is_no_new_solid_part():
     then = ball(12, NON_SOLID, solid_mm=0, hu=-600)
     same = compared(ball(12, PART_SOLID, solid_mm=3, hu=-595), seen(365, then))
-    denser = compared(ball(12, PART_SOLID, solid_mm=5, hu=-520), seen(365, then))
+    denser = compared(ball(12, PART_SOLID, solid_mm=3, hu=-595), seen(365, then, is_core_denser=True))
     assert (same.change.change, denser.change.change) == (Change.STABLE, Change.GROWN)
     assert ["resection" in each.assess({}).advice["fleischner"].text for each in (same, denser)] == [False, True]
+
+
+def test_longer_axes_are_growth_only_if_the_volume_or_a_reader_bears_them_out():
+    def category(review):
+        return compared(review, seen(365, ball(20), category=Category.TWO)).assess(SCREENING).lead().category
+
+    same = ball(20)
+    strand = replace(same, finding=replace(same.finding, size=replace(same.size, long_mm=23.6)))
+    assert [category(each) for each in (strand, ball(21.6), replace(same, typed={"long_mm": 23.6}))] == [
+        "2",
+        "4B",
+        "4B",
+    ]
 
 
 def test_a_comparison_comes_back_from_json():

@@ -1,5 +1,6 @@
 """The phantom against its earlier scan: what is matched, and what the reader can do about it."""
 
+import bz2
 import json
 import math
 from dataclasses import replace
@@ -174,6 +175,22 @@ def test_other_slices_or_another_kernel_are_no_change(analyzer, phantom, then):
         assert review.change.volume_ratio == pytest.approx(1, abs=0.15)
 
 
+def test_a_small_new_core_in_a_large_ground_glass_nodule_is_seen(analyzer, phantom):
+    glass, core = ((0, 0, 0), Lump(18, 0.3), 1), ((2, 1, 0), Lump(5, seed=1), 1)
+    with_core = crop(phantom, glass, core)
+    grown, same = (compared(analyzer, with_core, then) for then in (crop(phantom, glass), with_core))
+    grown = replace(grown, chosen_type=NoduleType.PART_SOLID)
+    assert (grown.change.solid_part_grew, grown.change.mass_grew, same.change.change) == (True, False, Change.STABLE)
+
+
+def test_a_scan_with_only_the_lower_lungs_is_registered(analyzer, phantom, earlier_phantom):
+    now, lower = Visit.of(phantom.scan), replace(earlier_phantom.scan, hu_kji=earlier_phantom.scan.hu_kji[:100])
+    for point in (CALCIFIED, SPICULATED):
+        mark(analyzer, now, point)
+    Comparer(analyzer, now, [Visit.of(lower)]).run()
+    assert [nodule.review.match for nodule in now.record.accepted] == [Match.MATCHED, Match.UNSURE]
+
+
 def test_a_new_nodule_beside_an_old_one_is_not_matched_to_it(analyzer, phantom):
     old = ((9, 0, 0), Lump(6), 1)
     assert (
@@ -239,9 +256,11 @@ def test_the_dates_give_the_order():
         Comparer(None, now, [earlier[0], visit()])
 
 
-def test_the_real_pair_and_another_patients_lungs(analyzer, shared, real_series):
+def test_the_real_pair_and_another_patients_lungs(analyzer, shared, real_series, tmp_path):
+    packed = shared / "data" / "whole" / "LIDC-IDRI-0132_other.nrrd.bz2"
+    (tmp_path / "other.nrrd").write_bytes(bz2.decompress(packed.read_bytes()))
     now = Visit.of(read_scan(real_series["LIDC-IDRI-0132"]))
-    earlier = Visit.of(read_scan(shared / "data" / "whole" / "LIDC-IDRI-0132_other.nrrd"))
+    earlier = Visit.of(read_scan(tmp_path / "other.nrrd"))
     for point_lps in ((-74.3, -86.5, -173.8), (83.4, -101.2, -100.7), (-84.0, -97.6, -139.6)):
         mark(analyzer, now, point_lps, insisted=True)
     Comparer(analyzer, now, [earlier]).run()
@@ -250,6 +269,7 @@ def test_the_real_pair_and_another_patients_lungs(analyzer, shared, real_series)
     assert math.dist(small.point_lps, (-62.4, -99.6, 307.8)) < 3  # the radiologists' marks
     assert math.dist(large.point_lps, (92.4, -118.3, 380.6)) < 4
 
-    stranger = Visit.of(replace(read_scan(real_series["LIDC-IDRI-0003"]), source=None, sex=None))
+    # A mirror image stands for another patient whose lungs have the same size.
+    stranger = Visit.of(replace(earlier.scan, hu_kji=earlier.scan.hu_kji[..., ::-1]))
     with pytest.raises(OtherPatientError, match="vessels"):
         Comparer(analyzer, earlier, [stranger]).register()
