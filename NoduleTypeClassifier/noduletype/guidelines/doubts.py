@@ -89,11 +89,19 @@ def _as_type(facts: Facts, kind: NoduleType) -> Facts:
 
 def _resized(facts: Facts, sign: int) -> Facts:
     """Make the nodule smaller (-1) or larger (+1) by the error of a measurement."""
-    nodule = facts.nodule
+    resized = replace(facts, nodule=replace(facts.nodule, **_resized_values(facts.nodule, "", sign)))
+    if facts.since_earlier.volume_error is None:
+        return resized
+    # Both scans were measured alike, and the error of their change has been allowed for already.
+    changes = {**_resized_values(facts.earlier, "earlier_", sign), **_resized_values(facts.earlier, "baseline_", sign)}
+    return replace(resized, earlier=replace(facts.earlier, **changes))
+
+
+def _resized_values(sizes: object, prefix: str, sign: int) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for name in ("long_mm", "short_mm", "solid_mm"):
-        if length_mm := getattr(nodule, name):
-            changes[name] = max(length_mm + sign * ERROR_MM, 0.1)
-    if nodule.volume_mm3:
-        changes["volume_mm3"] = nodule.volume_mm3 * (1 + sign * ERROR_SHARE_OF_VOLUME)
-    return replace(facts, nodule=replace(nodule, **changes))
+        if length_mm := getattr(sizes, prefix + name):
+            changes[prefix + name] = max(length_mm + sign * ERROR_MM, 0.1)
+    if volume_mm3 := getattr(sizes, f"{prefix}volume_mm3"):
+        changes[f"{prefix}volume_mm3"] = volume_mm3 * (1 + sign * ERROR_SHARE_OF_VOLUME)
+    return changes

@@ -131,6 +131,11 @@ def test_longer_axes_are_growth_only_if_the_volume_or_a_reader_bears_them_out():
     ]
 
 
+def test_the_measuring_error_is_not_allowed_for_twice():
+    review = compared(replace(ball(12.6), chosen_type=SOLID), seen(100, ball(12), category=Category.FOUR_A))
+    assert [advice.alternatives for advice in review.assess(SCREENING).advice.values()] == [()] * 3
+
+
 def test_a_comparison_comes_back_from_json():
     review = compared(ball(7), seen(700, match=Match.NEW), seen(190, ball(7), category=Category.THREE))
     assert Review.from_json(json.loads(json.dumps(review.to_json()))) == review
