@@ -8,7 +8,9 @@ import numpy as np
 import pydicom
 import slicer
 
-from noduletype.base.geometry import apply, swap_ras_lps
+from dicom_samples import write_series
+from noduletype import Scan
+from noduletype.base.geometry import apply, rotation_about, swap_ras_lps
 from noduletype.pacs import read_review
 from NoduleTypeClassifierLib.installer import highdicomInstalled, plan
 from NoduleTypeClassifierLib.scene.dicom_results import storedResults
@@ -18,6 +20,7 @@ from scenarios.support import (
     load_phantom,
     mark,
     open_panel,
+    phantom_scan,
     real_series,
     write_phantom_series,
 )
@@ -71,6 +74,18 @@ def test_a_series_with_slices_missing_is_exported_through_slicers_correction(des
     mark(desktop, PART_SOLID)
     assert "in the DICOM module" in export(desktop, panel)
     assert_outlines_are_stored(panel.logic.current, [SOLID, PART_SOLID])
+
+
+def test_a_tilted_series_is_exported_through_slicers_correction(desktop, tmp_path):
+    tilted = np.eye(4)
+    tilted[:3] = np.column_stack([(0.8, 0, 0), rotation_about(0, 0.3) @ (0, 0.8, 0), (0, 0, 1.25), (-150, -30, -100)])
+    scan = Scan(phantom_scan().resample(tilted, (70, 180, 180)).round(), tilted)
+    with desktop.expected_failures():  # the reader's complaint about the tilt
+        desktop.load_dicom(write_series(tmp_path / "series", scan))
+    panel = open_panel(desktop)
+    mark(desktop, SOLID)
+    assert "in the DICOM module" in export(desktop, panel)
+    assert_outlines_are_stored(panel.logic.current, [SOLID])
 
 
 def test_a_scan_that_the_user_has_moved_is_not_exported(desktop, tmp_path):

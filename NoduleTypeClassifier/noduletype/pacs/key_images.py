@@ -25,7 +25,7 @@ _ORIENTATIONS = {"axial": ("L", "P"), "coronal": ("L", "F"), "sagittal": ("P", "
 def key_images(results: list[NoduleResult], series: SourceSeries) -> list[Dataset]:
     """Make a Secondary Capture image of each nodule, which any viewer can show."""
     shared = new_series(_PICTURES_SERIES_NUMBER, "Lung nodule key images (research)")
-    pictures = []
+    pictures: list[Dataset] = []
     for number, result in enumerate(results, 1):
         axes = _axes(result)
         picture = hd.sc.SCImage(

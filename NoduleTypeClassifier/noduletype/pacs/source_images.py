@@ -85,7 +85,7 @@ class SourceSeries:
         for keyword in _NEEDED_UIDS:
             if not header_text(self._header, keyword):
                 raise InputError(f"The scan's files have no {keyword}, so DICOM results cannot refer to them.")
-        self.study_uid, self.series_uid, self.frame_of_reference_uid = (self._header[key].value for key in _NEEDED_UIDS)
+        self.study_uid, self.frame_of_reference_uid = self._header.StudyInstanceUID, self._header.FrameOfReferenceUID
 
     def nearest(self, point_lps: Point) -> SourceImage:
         return self.images[int(np.abs(self.positions_mm - self.normal_lps @ point_lps).argmin())]
@@ -125,8 +125,10 @@ class SourceSeries:
     def header_of(self, image: SourceImage) -> Dataset:
         """Return what highdicom needs to know of an image in order to refer to it."""
         header = Dataset()
-        header.update(dict.fromkeys(_PATIENT_AND_STUDY))
-        header.update(dict(zip(_NEEDED_UIDS, (self.study_uid, self.series_uid, self.frame_of_reference_uid))))
+        for keyword in _PATIENT_AND_STUDY:
+            setattr(header, keyword, None)
+        for keyword in _NEEDED_UIDS:
+            setattr(header, keyword, self._header[keyword].value)
         header.SOPClassUID, header.SOPInstanceUID, header.Modality = image.class_uid, image.instance_uid, "CT"
         return header
 
