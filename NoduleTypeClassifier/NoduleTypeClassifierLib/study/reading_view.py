@@ -57,7 +57,7 @@ class ReadingView(qt.QWidget):
         column(self.casePart, *answering, self._noteForm(), self._viewRow())
         header = (row(self.heading, self.readerLabel, stretch=1), self.progressBar)
         moves = row(self.backButton, self.forwardButton), row(self.instructionsButton, self.closeButton)
-        column(self, *header, self.instructions, self.casePart, self.notice, self.prompt, *moves, self.greeting)
+        column(self, *header, self.notice, self.instructions, self.casePart, self.prompt, *moves, self.greeting)
         self._bindKeys()
 
     def begin(self) -> None:

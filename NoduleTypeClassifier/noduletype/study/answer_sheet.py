@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ..errors import InputError
 from ..finding import Axis
 from .answers import Note, ReaderAnswer
 from .questions import QuestionKind, StudyQuestion, Value
@@ -68,19 +69,19 @@ class AnswerSheet:
         self.typed = ""
 
     def confirm(self) -> bool:
-        """Go on to the next question or, from the last, back to a required one that is still open."""
+        """Go on to the next question or, from the last, `finish`."""
         if self.is_on_last_question:
             return self.finish()
         self.go_to(self.position + 1)
         return False
 
     def finish(self) -> bool:
-        """Tell whether every required question is answered, and otherwise go to the first that is not."""
+        """Return True, or go to the first required question that has no answer and raise InputError."""
         self.take_typed()
         for position, question in enumerate(self.questions):
             if question.required and question.name not in self.values:
                 self.position = position
-                return False
+                raise InputError("This question needs an answer.")
         return True
 
     def step_back(self) -> bool:

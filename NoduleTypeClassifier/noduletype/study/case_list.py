@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..base.geometry import Point
-from ..base.values import counted, parse_number, parse_outcome
+from ..base.values import counted, parse_number, parse_outcome, parse_yes_no
 from ..errors import InputError
 from ..io.nodule_list import ListedNodule, read_nodule_list
 from ..io.tables import Table, column_key
@@ -65,7 +65,10 @@ class CaseList:
         type_columns = _type_columns(table, design)
         others = [question for question in design.questions if not question.is_type]
         value_columns = {question: column for question in others if (column := _reference_column(table, question))}
+        # A list may have columns of these names for something else, such as a patient's survival or their doctor's.
         outcome_column = design.outcome or "outcome"
+        has_outcomes = bool(design.outcome) or _mostly_reads(table, outcome_column, parse_outcome)
+        marks_practice = _mostly_reads(table, "practice", _is_marked)
         cases, problems = [], []
         line_of_id: dict[str, int] = {}
         for entry in nodules.entries:
@@ -86,8 +89,8 @@ class CaseList:
                     row.identifier("patient"),
                     references={name: label for name, label in labels.items() if label},
                     reference_values={name: value for name, value in values.items() if value is not None},
-                    outcome=row.parse(outcome_column, parse_outcome),
-                    is_practice=bool(row.yes_no("practice")),
+                    outcome=row.parse(outcome_column, parse_outcome) if has_outcomes else None,
+                    is_practice=marks_practice and bool(row.parse("practice", _is_marked)),
                 )
                 cases.append(case)
             except InputError as error:
@@ -95,7 +98,7 @@ class CaseList:
         if problems:
             raise InputError(refusal(problems))
         columns = {question.name: column for question, column in value_columns.items()}
-        if table.has(outcome_column):
+        if has_outcomes:
             columns["outcome"] = _spelled(table, outcome_column)
         subgroups = tuple(dict.fromkeys(_spelled(table, column) for column in design.subgroups))
         return cls(cases, tuple(type_columns), columns, subgroups)
@@ -151,6 +154,21 @@ def _organisers_own(table: Table, column: str) -> str:
     """Return the name under which a list has the organiser's column. In results, the plain name holds the model's."""
     is_taken = is_results(table) and column_key(column) in map(column_key, RESULT_COLUMNS)
     return f"input_{column}" if is_taken else column
+
+
+def _mostly_reads(table: Table, column: str, parser: Callable[[str], bool]) -> bool:
+    """Tell whether the parser reads at least half of a column's filled cells, and there is one."""
+    read = unread = 0
+    for row in table:
+        try:
+            read += row.parse(column, parser) is not None
+        except InputError:
+            unread += 1
+    return read >= max(1, unread)
+
+
+def _is_marked(text: str) -> bool:
+    return text.lower() in ("x", "practice") or parse_yes_no(text)
 
 
 def _spelled(table: Table, column: str) -> str:

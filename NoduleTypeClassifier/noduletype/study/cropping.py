@@ -23,8 +23,10 @@ def crop_to_chest(scan: Scan, points_lps: Sequence[Point]) -> Scan:
     cases_lps = np.array([np.min(points_lps, 0), np.max(points_lps, 0)])
     if lungs := find_lungs(scan):
         around_cases_lps = cases_lps + np.array([[-_KEPT_AROUND_CASE_MM], [_KEPT_AROUND_CASE_MM]])
-        both_lps = np.vstack([lungs.bounds_lps + _CHEST_MARGINS_LPS_MM, around_cases_lps])
-        return _cropped(scan, np.array([both_lps.min(0), both_lps.max(0)]))
+        chest_lps = lungs.bounds_lps + _CHEST_MARGINS_LPS_MM
+        mirrored_lps = chest_lps * (-1, 1, 1) + (2 * lungs.midline_x_mm, 0, 0)  # one lung may be airless or gone
+        kept_lps = np.vstack([chest_lps, mirrored_lps, around_cases_lps])
+        return _cropped(scan, np.array([kept_lps.min(0), kept_lps.max(0)]))
     bounds_lps = scan.bounds_lps
     bounds_lps[:, 2] = cases_lps[:, 2] + (-_WITHOUT_LUNGS_MM, _WITHOUT_LUNGS_MM)
     return _cropped(scan, bounds_lps)

@@ -155,7 +155,7 @@ class Study:
             )
 
     def save(self) -> None:
-        content = asdict(self)
+        content = {**asdict(self), **self.protocol.to_manifest()}
         write_manifest(content.pop("folder") / STUDY_FILE, content)
 
 

@@ -120,7 +120,7 @@ def _manifest(study: Study, file_names: dict[str, str], crop: PackCrop) -> dict[
             sealed[case.id]["feedback"] = {name: value for name, value in references.items() if value is not None}
     return {
         "study": study.id,
-        "protocol": asdict(study.protocol),
+        **study.protocol.to_manifest(),
         "extent": crop.extent,
         "cases": cases,
         "sealed": seal(sealed, study.id),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..errors import InputError
@@ -58,11 +58,15 @@ class ReadingProtocol:
             raise InputError(f"Answer this first: {missing[0].text}")
         return {each.name: each.checked(values[each.name]) for each in self.questions if each.name in values}
 
+    def to_manifest(self) -> dict[str, Any]:
+        """Return the entries that a study's or pack's manifest has for this."""
+        rest = asdict(self)
+        return {"mode": rest.pop("mode"), "protocol": rest}
+
     @classmethod
     def from_manifest(cls, manifest: dict[str, Any]) -> ReadingProtocol:
         """Read the protocol of a study or pack. Version 1 had only a mode."""
         if manifest["version"] == 1:
             return cls(Mode(manifest["mode"]))
-        stored = manifest["protocol"]
-        questions = tuple(map(StudyQuestion.from_json, stored["questions"]))
-        return cls(**{**stored, "mode": Mode(stored["mode"]), "questions": questions})
+        questions = tuple(map(StudyQuestion.from_json, manifest["protocol"]["questions"]))
+        return cls(Mode(manifest["mode"]), **{**manifest["protocol"], "questions": questions})

@@ -29,7 +29,9 @@ def test_every_kind_of_question_is_answered_with_digits_and_enter():
 
 def test_an_optional_question_is_passed_over_and_a_required_one_comes_back():
     sheet = AnswerSheet(QUESTIONS)
-    assert not press(sheet, "1>>8>") and sheet.question.name == "probability"
+    with pytest.raises(InputError, match="needs an answer"):
+        press(sheet, "1>>8>")
+    assert sheet.question.name == "probability"
     assert press(sheet, "0>>") and sheet.values == {"type": "solid", "probability": 0, "diameter": 8}
 
 

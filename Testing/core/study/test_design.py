@@ -122,6 +122,15 @@ def test_the_models_size_in_batch_results_is_no_reference(tmp_path, own, values)
     assert case.reference_values == values
 
 
+def test_columns_named_outcome_or_practice_may_mean_something_else(tmp_path):
+    cases = edit_list(write_list(tmp_path), lambda rows: [row.update(outcome="alive", practice="Elm") for row in rows])
+    study = create_study(cases, tmp_path / "study", Design())
+    assert (len(study.cases), study.reference_columns, {case.outcome for case in study.cases}) == (12, {}, {None})
+    edit_list(cases, lambda rows: [row.update(outcome="benign") for row in rows[1:]])
+    with pytest.raises(InputError, match="line 2, column outcome"):
+        create_study(cases, tmp_path / "other", Design())
+
+
 def test_the_study_records_its_origin_and_the_pack_has_the_models_size_score_and_cautions(tmp_path):
     study, pack = make_study(tmp_path, mode=Mode.ASSISTED, instructions=" Look closely. ")
     assert study.record.list_sha256 == hashlib.sha256((tmp_path / "data" / "list.csv").read_bytes()).hexdigest()

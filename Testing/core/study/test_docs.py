@@ -27,6 +27,8 @@ def read_and_return(clock):
 def test_the_commands_run_as_written(analyzer, tmp_path, clock, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_list(tmp_path).rename("cases.csv")
+    Path("questions.csv").write_text(re.search(r"```csv\n(name,.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1])
+    Path("instructions.txt").write_text("Scroll through each nodule.")
     blocks = re.findall(r"```sh\n(.*?)```", "".join(page.read_text(encoding="utf-8") for page in PAGES), re.DOTALL)
     for line in "".join(blocks).splitlines():
         if line.startswith("# Each reader"):

@@ -39,6 +39,14 @@ def test_the_chest_keeps_the_lungs_voxel_for_voxel_and_loses_the_head(phantom):
     assert all(cropped.contains(np.add(nodule.center_lps, [[-15], [15]])) for nodule in NODULES)
 
 
+def test_the_side_of_an_airless_lung_is_kept(phantom):
+    scan = phantom.scan
+    x_mm = apply(scan.ijk_to_lps, np.arange(scan.hu_kji.shape[2])[:, None] * (1, 0, 0))[:, 0]
+    hu_kji = np.where(x_mm < 0, np.maximum(scan.hu_kji, 0), scan.hu_kji)
+    left = next(nodule.center_lps for nodule in NODULES if nodule.center_lps[0] > 0)
+    assert crop_to_chest(Scan(hu_kji, scan.ijk_to_lps), [left]).bounds_lps[0, 0] < -120
+
+
 @pytest.mark.parametrize("axes", [np.eye(3), np.diag([-0.7, -0.7, 2.5]), np.eye(3)[[2, 0, 1]]])
 def test_a_cube_holds_the_surroundings_however_the_scan_is_stored(axes):
     ijk_to_lps = grid_to_lps((5, -9, 70), 1.0)
