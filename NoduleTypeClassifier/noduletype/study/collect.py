@@ -174,7 +174,8 @@ def _merged(histories: list[list[ReaderAnswer]], mode: Mode) -> tuple[list[Reade
     if all(history == longest[: len(history)] for history in histories):
         return longest, []  # earlier copies of one file, whose order holds even if the clock was put back
     first_saved_at: dict[tuple[int, str], str] = {}
-    kept, set_aside = {}, {}
+    kept: dict[tuple[str, str, bool], ReaderAnswer] = {}
+    set_aside: dict[tuple[str, str, bool], ReaderAnswer] = {}
     for answer in sorted((answer for history in histories for answer in history), key=lambda each: each.saved_at):
         first_saved_at.setdefault((answer.session, answer.case), answer.saved_at)
     for history in histories:

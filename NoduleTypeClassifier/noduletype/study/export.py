@@ -109,7 +109,8 @@ def _write_scans(source: Path, cases: list[StudyCase], folder: Path, crop: PackC
 
 def _manifest(study: Study, file_names: dict[str, str], crop: PackCrop) -> dict[str, Any]:
     shown_model = next(iter(study.models), "")  # of several models, the readers see the first
-    cases, sealed = [], defaultdict[str, dict[str, Any]](dict)
+    cases: list[dict[str, Any]] = []
+    sealed: dict[str, dict[str, Any]] = defaultdict(dict)
     for number, case in enumerate((*study.practice_cases, *study.cases)):
         cases.append({"id": case.id, "scan": file_names[case.id], "point_lps": case.point_lps})
         if study.mode is not Mode.BLINDED:

@@ -107,7 +107,10 @@ def _typed_question(row: TableRow) -> TypedQuestion:
         return "" if is_unknown(row.text(column)) else row.text(column)
 
     typed = TypedQuestion(
-        *map(cell, ("name", "kind", "question", "options")),
+        name=cell("name"),
+        kind=cell("kind"),
+        text=cell("question"),
+        options=cell("options"),
         required=row.yes_no("required") is not False,
         positive_from=cell("positive_from"),
         model=cell("model"),
