@@ -176,9 +176,13 @@ class Desktop(User):
         """Open a combo box or node selector, and click the entry with this text."""
         combo = box if box.inherits("QComboBox") else box.findChild("QComboBox")
         row = next(index for index in range(combo.count) if combo.itemText(index) == text)
-        self.click(combo)
-        self.wait(slicer.app.doubleClickInterval + 100)  # until then Qt takes a click for the one that opened it
         view = combo.view()
+        for _ in range(3):  # on a busy machine the button comes up so late that it shuts the list again
+            self.click(combo)
+            self.wait(slicer.app.doubleClickInterval + 100)  # until then Qt takes a click for the one that opened it
+            if view.visible:
+                break
+        assert view.visible, f"The list of {combo} does not open"
         entry = combo.model().index(row, 0, combo.rootModelIndex())
         view.scrollTo(entry)
         self._click(view.viewport().mapToGlobal(view.visualRect(entry).topLeft() + qt.QPoint(30, 6)))
