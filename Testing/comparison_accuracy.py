@@ -176,7 +176,7 @@ def show_matching(results):
     show("  of these, the scans' own nodules", [each for each in on_both if not each["is_drawn"]], is_right)
     show("on both scans: unsure", on_both, lambda each: each["match"] == "unsure")
     show("on both scans: called new", on_both, lambda each: each["match"] == "new")
-    wrong = [each for each in results if each["match"] == "matched" and not (each in on_both and is_right(each))]
+    wrong = [each for each in results if each["match"] == "matched" and not (each in on_both and each["is_on_it"])]
     show("all: matched to the wrong thing", results, lambda each: each in wrong)
     for name, group in (("new", new), ("resolved", gone)):
         for verdict in (name, "unsure"):
