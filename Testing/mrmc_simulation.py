@@ -12,16 +12,24 @@ import numpy as np
 from noduletype.base.statistics import Jackknife, over_patients
 from noduletype.study.questions import BUILT_IN, TYPE
 from noduletype.study.results.endpoints import agreement_endpoints, outcome_endpoints, reader_figures, time_endpoint
+from noduletype.study.results.subgroups import p_of_contrast
 
 
 class Scenario(NamedTuple):
     readers: int
     patients: int  # with one to three nodules each
     reader_spread: float  # how much the model's effect differs from reader to reader
+    revised: float = 1.0  # the share of answers that are thought over again; few in a sequential study
     effect: float = 0.0
 
 
-SCENARIOS = (Scenario(3, 40, 0.3), Scenario(5, 80, 0.3), Scenario(10, 80, 0.3), Scenario(5, 80, 0), Scenario(10, 80, 0))
+SCENARIOS = (
+    Scenario(3, 40, 0.3),
+    Scenario(5, 80, 0.3),
+    Scenario(10, 80, 0.3),
+    Scenario(5, 80, 0),
+    Scenario(5, 80, 0.3, revised=0.2),
+)
 FIXED_READERS = "auc, readers taken as fixed"
 
 
@@ -57,6 +65,9 @@ def _p_values(scenario, random):
     mistaken = (reference + random.integers(1, 4, (readers, cases))) % 4
     label = np.where(0.7 + of_readers() + of_cases() > 0, reference, mistaken) * 1.0
     seconds = 20 * np.exp(0.5 * (of_cases() - of_readers()))
+    is_kept = random.random((readers, cases)) > scenario.revised
+    for answers in (rating, label):
+        answers[1, is_kept] = answers[0, is_kept]
     endpoints = [
         *((each, label) for each in agreement_endpoints(TYPE, reference * 1.0)),
         *((each, rating) for each in outcome_endpoints(BUILT_IN["malignancy"], outcome)),
@@ -66,6 +77,9 @@ def _p_values(scenario, random):
     for endpoint, values in endpoints:
         figures = reader_figures(endpoint, values, range(readers), jackknife)
         yield endpoint.key, figures.difference().p
+        if endpoint.key == "accuracy":
+            sides = (reader_figures(endpoint, values, range(readers), jackknife, patients % 2 == n) for n in (0, 1))
+            yield "accuracy, between two subgroups", p_of_contrast(*sides)
         if endpoint.key == "auc":
             yield FIXED_READERS, over_patients(figures.differences.mean(0), scenario.patients).p
 

@@ -20,7 +20,6 @@ def every_chart(values):
         charts.roc_chart([charts.Curve(NAME, statistics.roc_curve(positive, values))]),
         charts.bland_altman_chart(values, values, limits, NAME, "Difference"),
         charts.forest_chart([charts.ForestRow(NAME, limits.bias), charts.ForestRow("All", UNDEFINED, True)], "κ"),
-        charts.paired_chart([values, values], [NAME] * len(values), "Accuracy"),
         charts.calibration_chart([0.5], [bootstrap.share(positive)], NAME, "Observed"),
         charts.confusion_chart([[len(values), 0], [0, 0]], [NAME, "b"], "First", "Second"),
         charts.histogram_chart(values, [0, 1, 2], NAME, "Cases"),

@@ -94,6 +94,7 @@ def test_the_patient_column_decides_what_is_resampled(agreement):
         ("case,reader,label\n", "nothing to compare"),
         ("Ann,Ben\nx,y\n", "no column named case"),
         ("case,Ann\n1,x\n", "one for each reader"),
+        ("case,doctor,label\n1,a,x\n2,b,x\n", "needs the columns case, reader and label"),
         ("case,Ann,ann\n1,x,y\n", "two columns for one reader"),
         ("case,reader,first,second\n1,a,x,y\n", "no column named label"),
         ("case,Ann,Ben\n1,x,y\n1,y,y\n", "line 3: Ann gave case 1 another label on line 2"),

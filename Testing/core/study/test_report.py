@@ -145,7 +145,7 @@ def test_assisted_answers_are_never_called_unaided(tmp_path, clock):
     read(study, pack, clock, "Ann")
     _, page = write_report(study, [pack.folder])
     assert {row["model_seen"] for row in read_rows(page.with_name("pairs.csv"))} == {"yes"}
-    assert "Agreement with the model" in text_of(page)
+    assert "Read with the model" in text_of(page)
 
 
 def test_answers_to_another_study_are_refused(tmp_path, clock):

@@ -126,6 +126,8 @@ def test_curves_sensitivity_and_the_icc(crossover, pingouin_icc):
     errors = answers.answer_diameter - answers.reference_diameter
     pooled = crossover.row("measurements", question="diameter", model_seen="no", group="reader–reference")
     assert (pooled.n, pooled.lower_limit) == pytest.approx((240, errors.mean() - 1.96 * errors.std()), abs=1e-6)
+    shares = 2 * errors / (answers.answer_diameter + answers.reference_diameter)
+    assert f"reader–reference {shares.mean() - 1.96 * shares.std():+.0%} to" in crossover.text
 
 
 def test_the_imrmc_table_has_the_truth_and_gives_the_same_areas(crossover):
@@ -150,7 +152,7 @@ def test_subgroups_by_text_by_cuts_and_by_the_models_cautions(crossover):
         row = crossover.row("subgroups", question="type", column=column, origin=origin, level=level)
         expected = accuracy(answers[belongs[answers.case].to_numpy()])
         assert (row.cases, row.with_model) == pytest.approx((belongs.sum(), expected), abs=1e-6)
-    assert "gave a caution on 12 of 60 cases. It is: The slices are … mm thick, over 2.5 mm." in crossover.text
+    assert "On 12 of 60 cases the model gave a caution: The slices are … mm thick, over 2.5 mm." in crossover.text
 
 
 def test_a_subgroup_in_which_the_model_misleads_differs_from_the_rest(tmp_path):
@@ -177,7 +179,7 @@ def test_a_column_of_numbers_is_cut_in_thirds_and_an_unfit_one_is_named(crossove
 
 def test_the_cohort_counts_each_patient_once(crossover):
     cells = {(row.characteristic, row.level): row.cells[0] for row in crossover.analysis.cohort.rows}
-    assert (cells["Patients", ""], cells["Nodules", ""], cells["Sex of patients", "F"]) == ("30", "60", "15 (50%)")
+    assert (cells["Patients", ""], cells["Cases", ""], cells["Sex of patients", "F"]) == ("30", "60", "15 (50%)")
     assert cells["Age of patients", "median (quartiles)"] == "64 (57 to 72)"
 
 

@@ -8,7 +8,6 @@ from .kinds import (
     confusion_chart,
     forest_chart,
     histogram_chart,
-    paired_chart,
     roc_chart,
 )
 from .plot import COLORS, Axis, Plot, Stroke
@@ -25,6 +24,5 @@ __all__ = [
     "confusion_chart",
     "forest_chart",
     "histogram_chart",
-    "paired_chart",
     "roc_chart",
 ]

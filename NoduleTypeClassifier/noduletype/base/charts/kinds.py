@@ -82,19 +82,6 @@ def forest_chart(
     return plot.svg()
 
 
-def paired_chart(values: ArrayLike, names: Sequence[str], y_label: str, percent: bool = False) -> Html:
-    """Plot values (subject, condition) with a thin line for each subject and a thick one for their mean."""
-    values = np.asarray(values, float)
-    plot = Plot(y_label, Axis.named("", names), Axis.spanning(y_label, values, percent=percent), (220, 220))
-    places = range(len(names))
-    for row in values:
-        plot.line(places, row, Stroke(width=1, opacity=0.6))
-        plot.dots(places, row, opacity=0.6)
-    plot.line(places, values.mean(0), Stroke(INK, 2.5))
-    plot.dots(places, values.mean(0), INK, 4)
-    return plot.svg()
-
-
 def calibration_chart(
     predicted: Sequence[float], observed: Sequence[Share], x_label: str, y_label: str, title: str = "Calibration"
 ) -> Html:

@@ -20,7 +20,7 @@ INK = "currentColor"  # the page's, in its light or dark theme; black in a file
 FONT_PX = 12
 _LETTER_PX = 6.6  # a little over the mean width of a letter
 _LINE_PX = 16
-_LONGEST_NAME = 48
+_LONGEST_NAME = 56
 _MOST_TICKS = 7
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -104,7 +104,7 @@ class Plot:
         x_names, y_names = ([name for _, name in axis.ticks] for axis in (self.x, self.y))
         slanted = _text_px(x_names) * len(x_names) > self._width * 1.15
         y_label_at = 14 + _text_px(y_names) + _LINE_PX / 2
-        left = y_label_at + (_LINE_PX if self.y.label else 0)
+        left = max(y_label_at + (_LINE_PX if self.y.label else 0), (_text_px([self.x.label]) - self._width) / 2)
         x_label_at = self._height + 36 + (0.6 * _text_px(x_names) if slanted else 0)
         legend_at = x_label_at + (1.4 * _LINE_PX if self.x.label else 0)
         legend_px = 32 + _text_px([name for name, _ in self._legend])

@@ -33,7 +33,7 @@ class Cohort:
 
     def _patient_rows(self) -> Iterator[CohortRow]:
         scans = np.array([case.scan for case in self._cases])
-        for name, units in (("Patients", self._patients), ("Scans", scans), ("Nodules", np.arange(len(scans)))):
+        for name, units in (("Patients", self._patients), ("Scans", scans), ("Cases", np.arange(len(scans)))):
             yield CohortRow(name, "", [f"{len(set(units[cases])):,}" for cases in self.columns.values()])
         once_a_patient = [
             np.flatnonzero(cases)[np.unique(self._patients[cases], return_index=True)[1]]
@@ -56,7 +56,7 @@ class Cohort:
             yield from _quartiles("Long axis by the model (mm)", sizes, columns, ".1f")
         for grouping in groupings:
             yield from _shares(
-                grouping.name if grouping.origin is GroupingOrigin.AUTOMATIC else f"Nodules by {grouping.name}",
+                grouping.name if grouping.origin is GroupingOrigin.AUTOMATIC else f"Cases by {grouping.name}",
                 grouping.levels,
                 columns,
             )

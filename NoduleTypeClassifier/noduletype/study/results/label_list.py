@@ -28,7 +28,7 @@ _PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*\.?", re.IGNORECASE)
 _NUMBERED_CATEGORY = re.compile(r"(\d{1,3})\s*([a-z]?)")
 _ALIASES = {
     "case": ("case_id", "id", "nodule", "nodule_id", "lesion", "item", "subject", "image", "patient", "patient_id"),
-    "reader": ("observer", "rater", "reader_id"),
+    "reader": ("observer", "rater", "reader_id", "radiologist", "annotator"),
     "label": ("type", "rating", "value", "score", "measurement", "answer"),
     "patient": ("patient_id",),
 }
@@ -112,10 +112,10 @@ def _wide_cells(table: Table, readers: Sequence[str]) -> Iterator[tuple[TableRow
     keys = list(map(column_key, table.columns))
     places = [place for place, key in enumerate(keys) if (key in chosen if chosen else key not in _ABOUT_THE_CASE)]
     names = [table.columns[place] for place in places]
-    if len(names) < 2:
+    if len(names) < 2 or (table.has("label") and not chosen):
         raise InputError(
             f"{table.path} needs the columns case, reader and label, or the column case and one for each reader. "
-            f"It has: {', '.join(table.columns)}"
+            f"It has: {', '.join(table.columns)}. If only some of these are readers, name them with --readers."
         )
     if len(set(map(_identifier_key, names))) < len(names):
         raise InputError(f"{table.path} has two columns for one reader. Give each its own name: {', '.join(names)}")

@@ -34,8 +34,8 @@ class PooledDifferences(NamedTuple):
     """The differences within a group of pairs, such as all pairs of a reader and the reference."""
 
     name: str
-    pair_count: int
     limits: LimitsOfAgreement
+    relative: LimitsOfAgreement  # of the differences as shares of the means
     means: np.ndarray
     differences: np.ndarray
 
@@ -76,8 +76,14 @@ def pool(
     name: str, first: np.ndarray, second: np.ndarray, bootstrap: Bootstrap, in_both_orders: bool = False
 ) -> PooledDifferences:
     """Pool the differences of values (pair, case). Where it is arbitrary who comes first, count `in_both_orders`."""
-    differences = first - second
+    differences, means = first - second, (first + second) / 2
     known = ~np.isnan(differences)
-    counted = np.vstack([differences, -differences]) if in_both_orders else differences
-    limits = statistics.limits_of_agreement(counted.T, bootstrap)._replace(n=int(known.sum()))
-    return PooledDifferences(name, int(known.any(1).sum()), limits, (first + second)[known] / 2, differences[known])
+
+    def limits(values: np.ndarray) -> LimitsOfAgreement:
+        if not in_both_orders:
+            return statistics.limits_of_agreement(values.T, bootstrap)
+        both = statistics.limits_of_agreement(np.vstack([values, -values]).T, bootstrap)
+        return both._replace(n=both.n // 2, bias=Estimate(0.0, np.nan, np.nan))
+
+    absolute, relative = limits(differences), limits(statistics.ratio(differences, means))
+    return PooledDifferences(name, absolute, relative, means[known], differences[known])

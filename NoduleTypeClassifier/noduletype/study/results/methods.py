@@ -11,6 +11,7 @@ from ... import __version__
 from ...base.statistics import RESAMPLES
 from ...base.values import counted
 from ..collect import Reader
+from ..pack import CHEST, WHOLE
 from ..questions import QuestionKind, StudyQuestion
 from ..terms import Mode
 from .analysis import Analysis
@@ -26,6 +27,7 @@ _CONDITIONS = {
     Mode.CROSSOVER: "Each reader read every case unaided in one session and with the model's output in the other "
     "(crossover design); the cases' halves and the order of the conditions were drawn at random for each reader.",
 }
+_EXTENTS = {WHOLE: "the whole scans", CHEST: "the scans cropped to the chest"}
 _SECONDS_A_DAY = 86_400
 
 
@@ -44,17 +46,26 @@ def _sample(analysis: Analysis) -> Iterator[str]:
     )
     if study.record:
         yield f"It was created on {study.record.created[:10]} with version {study.record.software_version}."
-    if study.models:
-        models = _listed(f"“{name}” (weights {weights})" for name, weights in study.models.items())
-        yield f"The outputs of {models} were fixed before anyone read."
+    sources = {"type": next(iter(study.references), ""), **study.reference_columns}
+    if given := [name for name, column in sources.items() if column]:
+        yield f"The organiser's list gave the reference standard for {_listed(given)}."
+    for name, weights in study.models.items():
+        trained_on = [case.trained_on[name] for case in study.cases]
+        unknown = f", as far as is known: for {trained_on.count(None)} that could not be told" * (None in trained_on)
+        yield (
+            f"The output of the model{f' “{name}”' * (len(study.models) > 1)} (weights {weights}) was fixed before "
+            f"anyone read. It had trained on the patients of {trained_on.count(True) or 'none'} of the cases{unknown}."
+        )
 
 
 def _reading(analysis: Analysis) -> Iterator[str]:
     study, readers = analysis.study, analysis.readers
     yield (
-        f"{counted(len(readers), 'reader')} read the cases in 3D Slicer, each in their own random order and without "
-        f"the reference or the others' answers, and gave {_listed(map(_asked, study.questions))}."
+        f"The cases were read in 3D Slicer by {counted(len(readers), 'reader')}, each in their own random order "
+        f"and without the reference or the others' answers. They gave {_listed(map(_asked, study.questions))}."
     )
+    extents = sorted({reader.header.extent for reader in readers})
+    yield f"They saw {_listed(_EXTENTS.get(each, f'a cube of {each} round each location') for each in extents)}."
     if study.practice_cases:
         yield f"They began with {counted(len(study.practice_cases), 'practice case')}, which did not count."
     yield _CONDITIONS[study.mode]
@@ -69,8 +80,8 @@ def _reading(analysis: Analysis) -> Iterator[str]:
         yield f"The organiser excluded {counted(len(left_out), 'further reading')}."
     if analysis.unfinished:
         yield (
-            f"{counted(len(analysis.unfinished), 'reader')} did not finish. Missing answers were not imputed, and a "
-            "reader with fewer than half as many as the most complete one was left out of means over readers."
+            f"Of the readers, {len(analysis.unfinished)} did not finish. Missing answers were not imputed, and a "
+            "reader with fewer than half as many as the most complete one was left out of the tests."
         )
 
 
@@ -93,8 +104,8 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
     if any(each.repeats for each in results):
         yield "Each reader's two sessions were compared in the same way; all tests used the first session."
     yield (
-        f"The 95% intervals of agreement and of single observers are percentiles of {RESAMPLES:,} bootstrap resamples "
-        f"of patients (seed {study.seed}), and hold for these readers."
+        "The 95% intervals in the tables of agreement, and those of single observers' accuracy, are percentiles of "
+        f"{RESAMPLES:,} bootstrap resamples of patients (seed {study.seed}), and hold for these readers."
     )
     if ranked := [each.question for each in results if each.by_outcome]:
         thresholds = [f"{q.name} {q.worded(q.positive_from)} or more" for q in ranked if q.positive_from is not None]

@@ -33,11 +33,12 @@ def subgroups(readings: Readings, question: StudyQuestion, groupings: Sequence[G
         is_known = ~grouping.levels.get(UNKNOWN, np.zeros(values.shape[2], bool))
         for level, cases in grouping.levels.items():
             own = among(cases)
-            p = np.nan if level == UNKNOWN else _p_of_contrast(own, among(is_known & ~cases))
+            p = np.nan if level == UNKNOWN else p_of_contrast(own, among(is_known & ~cases))
             yield Subgroup(grouping, level, own, p)
 
 
-def _p_of_contrast(own: ReaderFigures, rest: ReaderFigures) -> float:
+def p_of_contrast(own: ReaderFigures, rest: ReaderFigures) -> float:
+    """Test whether two sets of cases differ in the effect or, under one condition, in the figure itself."""
     if not own.readers or own.readers != rest.readers:
         return np.nan
     first, second = (each.differences if len(each.figures) > 1 else each.figures[0] for each in (own, rest))

@@ -38,7 +38,7 @@ def headlines(analysis: Analysis) -> Iterator[Headline]:
         for place, effect in enumerate(members):
             endpoint = effect.figures.endpoint
             if place == 0 or endpoint.key == "kappa":
-                yield Headline(f"{subject}, from without the model to with it", endpoint.name, format_effect(effect))
+                yield Headline("without the model → with it", f"{endpoint.name}, {subject}", format_effect(effect))
 
 
 def key_to_readers(analysis: Analysis) -> str:
@@ -121,7 +121,7 @@ def _about_readers(analysis: Analysis) -> Iterator[str]:
         yield f"Not finished: {counts}. Each pair is compared on the cases that both have answered."
         is_far = far_enough((analysis.readings.seconds() >= 0).all(0))
         if behind := [name for name, far in zip(names, is_far) if not far]:
-            yield f"Too few answers to count in the means over readers and the tests: {', '.join(behind)}."
+            yield f"Too few complete cases to count in the tests: {', '.join(behind)}."
     if idle := [reader.name for reader in analysis.everyone.included if not reader.answers]:  # often a mistyped name
         yield f"Began but answered nothing, and left out: {', '.join(idle)}."
     yield from analysis.everyone.cautions()
@@ -136,12 +136,13 @@ def _about_readers(analysis: Analysis) -> Iterator[str]:
 def _about_models(study: Study) -> Iterator[str]:
     total = len(study.cases)
     for model in study.models:
+        name = "the model" if len(study.models) == 1 else f"the model “{model}”"
         trained_on = Counter(case.trained_on[model] for case in study.cases)
         if trained_on[True]:
-            yield f"“{model}” trained on the patients of {trained_on[True]} of {total} cases, which may flatter it."
+            yield f"It may flatter {name} that it trained on the patients of {trained_on[True]} of {total} cases."
         if trained_on[None]:
-            yield f"For {trained_on[None]} of {total} cases it is unknown whether “{model}” trained on the patient."
+            yield f"For {trained_on[None]} of {total} cases it is unknown whether {name} trained on the patient."
         if found := model_cautions(study, model):
             count = sum(bool(case.verdicts[model].cautions) for case in study.cases)
-            which = f"Most often ({len(found[0][1])})" if len(found) > 1 else "It is"
-            yield f"“{model}” gave a caution on {count} of {total} cases. {which}: {found[0][0]}"
+            which = f", most often ({len(found[0][1])})" if len(found) > 1 else ""
+            yield f"On {count} of {total} cases {name} gave a caution{which}: {found[0][0]}"

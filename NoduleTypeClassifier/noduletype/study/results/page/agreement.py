@@ -9,12 +9,13 @@ from ....base.charts import ForestRow, bland_altman_chart, forest_chart
 from ....base.page import Html, join, stacked_estimate, table, tag
 from ....base.statistics import UNDEFINED, Estimate, LimitsOfAgreement, format_estimate, format_number
 from ....base.values import counted
-from ...questions import StudyQuestion
+from ...questions import QuestionKind, StudyQuestion
+from ...terms import Role
 from ..agreement import Agreement, Scores
 from ..analysis import Analysis, QuestionResults
 from ..measurements import MeasurementAgreement, PooledDifferences
 from ..observations import Scale
-from ..readings import scale_of, unit_of
+from ..readings import Phase, scale_of, unit_of
 from ..repeatability import RepeatedLabels
 from .parts import AFTER_THE_NAME, Charts, count_matrix, folded, note, phase_stem, shaded, side_by_side
 
@@ -25,14 +26,13 @@ _MOST_MATRICES = 100
 def between_observers(results: QuestionResults, charts: Charts) -> Html:
     parts = []
     for phase, agreement in results.agreements.items():
-        stem = f"{results.stem}-{phase_stem(phase)}"
         if not agreement.pairs:
             content = tag("p", "No case has been answered by two observers yet.")
         elif isinstance(agreement, Agreement):
-            content = _on_labels(results.question, agreement, charts, stem)
+            content = _on_labels(results, phase, agreement, charts)
         else:
-            content = _on_measurements(results.question, agreement, charts, stem)
-        parts.append([tag("h3", f"Agreement {phase.name}"), content])
+            content = _on_measurements(results, phase, agreement, charts)
+        parts.append([tag("h3", f"Read {phase.name}"), content])
     return join(parts, note("The 95% intervals resample patients, and hold for these readers. A dash is undefined."))
 
 
@@ -48,15 +48,14 @@ def within_readers(analysis: Analysis, charts: Charts) -> Html:
             else:
                 rows = [(name, pair.icc, pair.limits) for name, pair in repeat.by_reader.items()]
                 pooled = (tag("strong", "All"), UNDEFINED, repeat.pooled.limits)
-                yield _limits_table(question, "Reader", [*rows, pooled], "The second session less the first.")
-                yield _bland_altman(
-                    question, repeat.pooled, charts, f"{results.stem}-{phase_stem(repeat.phase)}-repeat"
-                )
+                yield _limits_table(question, "Reader", [*rows, pooled], "The second session minus the first.")
+                yield _bland_altman(results, repeat.phase, repeat.pooled, charts)
 
     return join(map(parts, analysis.questions))
 
 
-def _on_labels(question: StudyQuestion, agreement: Agreement, charts: Charts, stem: str) -> Html:
+def _on_labels(results: QuestionResults, phase: Phase, agreement: Agreement, charts: Charts) -> Html:
+    question, stem = results.question, f"kappa-{results.stem}-{phase_stem(phase)}"
     kappa_name, fleiss = "Weighted κ" if agreement.is_ordinal else "Cohen's κ", agreement.fleiss_kappa()
     means = [(tag("strong", name), count, scores) for name, count, scores in agreement.averages]
     each_pair = [(f"{pair.a} – {pair.b}", pair.n, pair.scores) for pair in agreement.pairs]
@@ -71,7 +70,9 @@ def _on_labels(question: StudyQuestion, agreement: Agreement, charts: Charts, st
     return join(
         _scores_table(question, ("Mean over pairs", "Pairs"), means) if means else None,
         tag("p", of_readers) if fleiss.case_count else None,
-        charts.add(f"kappa-{stem}", chart, f"Mean {kappa_name} over pairs of observers.") if len(rows) > 1 else None,
+        charts.add(stem, chart, f"{kappa_name} for {question.name}, {phase.name}: means over pairs.")
+        if len(rows) > 1
+        else None,
         folded(f"{kappa_name} for every pair", _kappa_matrix(agreement)),
         folded("Accuracy and F1 for every pair", _scores_table(question, ("Pair", "Cases"), each_pair)),
         folded(
@@ -118,19 +119,22 @@ def _kappa_matrix(agreement: Agreement) -> Html:
     return tag("div", table(("", *names[:-1]), rows), class_="matrix")
 
 
-def _on_measurements(question: StudyQuestion, agreement: MeasurementAgreement, charts: Charts, stem: str) -> Html:
-    group = agreement.icc
+def _on_measurements(results: QuestionResults, phase: Phase, agreement: MeasurementAgreement, charts: Charts) -> Html:
+    question, group = results.question, agreement.icc
+    is_first = phase is next(iter(results.agreements))
+    plotted = [each for each in agreement.pooled if is_first or each.name.startswith(Role.READER.value)]
     of_readers = (
         f"Intraclass correlation of {counted(len(group.readers), 'reader')}, on the "
         f"{counted(group.case_count, 'case')} that all of them answered: {format_estimate(group.icc)}."
     )
     pooled = [(tag("strong", each.name), None, each.limits) for each in agreement.pooled]
-    caption = "The first less the second. Two readers count in both orders, so their mean difference is zero."
+    caption = "The first minus the second. Two readers count in both orders, so their mean difference is zero."
     each_pair = [(f"{pair.a} – {pair.b}", pair.icc, pair.limits) for pair in agreement.pairs]
     return join(
         tag("p", of_readers) if group.case_count else None,
         _limits_table(question, "Pooled over pairs", pooled, caption) if pooled else None,
-        side_by_side(_bland_altman(question, each, charts, stem) for each in agreement.pooled),
+        _relative_limits(agreement) if pooled and question.kind is QuestionKind.DIAMETER else None,
+        side_by_side(_bland_altman(results, phase, each, charts) for each in plotted),
         folded("ICC and limits for every pair", _limits_table(question, "Pair", each_pair)),
     )
 
@@ -150,10 +154,22 @@ def _limits_table(
     return table(header, cells, caption, numbers=AFTER_THE_NAME)
 
 
-def _bland_altman(question: StudyQuestion, pooled: PooledDifferences, charts: Charts, stem: str) -> Html:
-    step, unit = math.ceil(len(pooled.means) / _MOST_DOTS), unit_of(question)
-    axes = (f"Mean of the two ({unit})", f"Difference, {pooled.name} ({unit})")
+def _relative_limits(agreement: MeasurementAgreement) -> Html:
+    """State the limits as shares too, since differences between diameters grow with the nodule."""
+    limits = (
+        f"{each.name} {format_number(each.relative.lower.value, '+.0%')} to "
+        f"{format_number(each.relative.upper.value, '+.0%')}"
+        for each in agreement.pooled
+    )
+    return tag("p", f"Limits as shares of the two diameters' mean: {'; '.join(limits)}.")
+
+
+def _bland_altman(results: QuestionResults, phase: Phase, pooled: PooledDifferences, charts: Charts) -> Html:
+    step, name, unit = math.ceil(len(pooled.means) / _MOST_DOTS), results.question.name, unit_of(results.question)
+    axes = (f"Mean {name} ({unit})", f"Difference, {pooled.name} ({unit})")
     chart = bland_altman_chart(pooled.means[::step], pooled.differences[::step], pooled.limits, *axes)
-    thinned = f" One point in {step} is drawn." if step > 1 else ""
-    caption = f"{question.name}, {pooled.name}: mean difference and limits of agreement, with 95% intervals.{thinned}"
-    return charts.add(f"bland-altman-{stem}", chart, caption)
+    caption = (
+        f"Differences in {name}, {pooled.name}, read {phase.condition}. The lines are their mean and the limits of "
+        "agreement, and the bands 95% intervals." + f" One point in {step} is drawn." * (step > 1)
+    )
+    return charts.add(f"bland-altman-{results.stem}-{phase_stem(phase)}", chart, caption)

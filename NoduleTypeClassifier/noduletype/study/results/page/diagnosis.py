@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 from ....base.charts import COLORS, Curve, Stroke, roc_chart
 from ....base.page import Html, join, stacked_estimate, table, tag
-from ....base.statistics import format_number
 from ..analysis import Analysis, QuestionResults
 from ..diagnosis import Diagnosis
 from .parts import AFTER_THE_NAME, Charts, folded, note
 
-_MODEL_COLORS = COLORS[2:]
 _SHARES = ("Sensitivity", "Specificity")
 _INTERVALS = "A mean reader's 95% interval treats readers and patients as random; a single observer's, the patients."
 
@@ -52,18 +51,19 @@ def _outcome_table(diagnoses: Iterable[Diagnosis], caption: str = "") -> Html:
 
 
 def _curves(diagnoses: Iterable[Diagnosis], is_faint: bool = False) -> Iterator[Curve]:
-    for place, each in enumerate(diagnoses):
+    model_colors = itertools.cycle(COLORS[2:])
+    for each in diagnoses:
         if not each.curve or (each.phase and each.phase.repeat > 1):
             continue
         if each.phase:
             stroke = Stroke(COLORS[each.phase.model_seen], 2.2, None if each.phase.model_seen else "6 3")
         else:
-            stroke = Stroke(_MODEL_COLORS[place % len(_MODEL_COLORS)], 1.8, "2 2")
+            stroke = Stroke(next(model_colors), 1.8, "2 2")
         if is_faint:
             yield Curve("", each.curve, Stroke(stroke.color, 1, opacity=0.25))
         else:
             name = f"{each.observer} {each.phase.condition}" if each.phase else f"{each.observer} alone"
-            yield Curve(f"{name}: {format_number(each.auc.value, '.3f')}", each.curve, stroke)
+            yield Curve(f"{name}: {each.auc.value:.3f} (n = {each.positives + each.negatives})", each.curve, stroke)
 
 
 def _by_label(results: QuestionResults) -> Iterator[Html]:

@@ -11,12 +11,12 @@ from ....base.statistics import Estimate, format_number, format_p
 from ...terms import Mode
 from ..analysis import Analysis, QuestionResults
 from ..comparisons import TIME, Contrast
-from ..endpoints import ReaderFigures
+from ..endpoints import Endpoint, ReaderFigures
 from .parts import Charts, note, side_by_side
 
 _RANDOM = (
-    "Means over readers with 95% intervals, which treat readers and patients as random and so are wider than those "
-    "for agreement. Differences between percentages are in points. "
+    "Means over readers. Their 95% intervals treat readers and patients as random, unlike those in the sections on "
+    "agreement. Differences between percentages are in points. "
 )
 _NO_INTERVAL = "An interval needs two readers (three for a figure between readers), and answers that vary."
 
@@ -44,14 +44,17 @@ def against_the_model(analysis: Analysis) -> Html:
     rows = (
         (
             each.subject,
-            f"{each.figures.endpoint.name}; readers {each.conditions[1]}" + f"; {each.conditions[0]}" * several,
+            join(
+                each.figures.endpoint.name,
+                tag("small", f"“{each.conditions[0]}” and " * several, "readers ", each.conditions[1], class_="whose"),
+            ),
             *_compared(each),
         )
         for each in analysis.against_model
     )
     caption = (
         "On the cases for which the model has an answer; its ROC curve is that of its score. The difference is the "
-        "readers' figure less the model's. A large p-value does not show that they are equally good."
+        "readers' figure minus the model's. A large p-value does not show that they are equally good."
     )
     return _tests_table(header, rows, caption)
 
@@ -78,13 +81,13 @@ def _subgroups(analysis: Analysis, results: QuestionResults, charts: Charts) -> 
     names = [*(phase.condition.capitalize() for phase in conditions), *["Difference"] * is_paired]
     yield tag("h3", f"{results.question.name}: {endpoint.name}")
     yield table(("By", "Subgroup", "Cases", *names, "p against the rest"), rows, numbers=slice(2, None))
-    axis = "With the model less without" if is_paired else endpoint.name
-    chart = forest_chart(forest, axis, "+" * is_paired + endpoint.form, 0 if is_paired else None)
-    yield charts.add(f"subgroups-{results.stem}", chart, f"{results.question.name}: {endpoint.name}, by subgroup.")
+    chart = _effect_chart(forest, endpoint) if is_paired else forest_chart(forest, endpoint.name, endpoint.form, None)
+    yield charts.add(f"subgroups-{results.stem}", chart, f"{endpoint.name} for {results.question.name}, by subgroup.")
 
 
 def _tests_table(header: Sequence[str], rows: Iterator[Sequence[object]], caption: str) -> Html:
-    return table((*header, "Difference", "df", "p", "p (Holm)"), rows, caption, numbers=slice(2, None))
+    tests = table((*header, "Difference", "df", "p", "Holm's p"), rows, caption, numbers=slice(2, None))
+    return tag("div", tests, class_="tests")
 
 
 def _compared(comparison: Contrast) -> Sequence[object]:
@@ -108,6 +111,13 @@ def _by_reader(effect: Contrast, charts: Charts, stem: str) -> Html:
     figures = effect.figures
     rows = [ForestRow(name, own.estimate) for name, own in zip(figures.readers, figures.own_differences())]
     rows.append(ForestRow("Mean", figures.difference().estimate, is_summary=True))
-    chart = forest_chart(rows, "With the model less without", f"+{figures.endpoint.form}", title=figures.endpoint.name)
-    caption = f"{effect.subject}: {figures.endpoint.name}. A reader's own interval treats only the patients as random."
-    return charts.add(f"effect-{stem}", chart, caption)
+    caption = f"The model's effect on {effect.subject}, by reader. A reader's interval treats only patients as random."
+    return charts.add(f"effect-{stem}", _effect_chart(rows, figures.endpoint), caption)
+
+
+def _effect_chart(rows: Sequence[ForestRow], endpoint: Endpoint) -> Html:
+    axis, form = f"{endpoint.name}: change with the model", f"+{endpoint.form}"
+    if form.endswith("%"):
+        rows = [row._replace(estimate=Estimate(*(100 * each for each in row.estimate))) for row in rows]
+        axis, form = f"{axis} (points)", form.replace("%", "f")
+    return forest_chart(rows, axis, form, title=axis)
