@@ -19,7 +19,7 @@ class Scenario(NamedTuple):
     readers: int
     patients: int  # with one to three nodules each
     reader_spread: float  # how much the model's effect differs from reader to reader
-    revised: float = 1.0  # the share of answers that are thought over again; few in a sequential study
+    revised: float = 1.0  # the share of cases that are thought over again; few in a sequential study
     effect: float = 0.0
 
 
@@ -65,9 +65,10 @@ def _p_values(scenario, random):
     mistaken = (reference + random.integers(1, 4, (readers, cases))) % 4
     label = np.where(0.7 + of_readers() + of_cases() > 0, reference, mistaken) * 1.0
     seconds = 20 * np.exp(0.5 * (of_cases() - of_readers()))
-    is_kept = random.random((readers, cases)) > scenario.revised
+    # Were each reader to revise other cases, they would truly agree less, and there would be an effect.
+    is_kept = random.random(cases) > scenario.revised
     for answers in (rating, label):
-        answers[1, is_kept] = answers[0, is_kept]
+        answers[1][:, is_kept] = answers[0][:, is_kept]
     endpoints = [
         *((each, label) for each in agreement_endpoints(TYPE, reference * 1.0)),
         *((each, rating) for each in outcome_endpoints(BUILT_IN["malignancy"], outcome)),

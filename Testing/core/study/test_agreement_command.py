@@ -115,6 +115,7 @@ def test_a_column_for_each_reader_gives_the_same_as_a_row_for_each_label(agreeme
     )
     assert agreement(typed, "--json") == agreement(CLEAN, "--json")
     with_others = "case,scanner,Ann,Ben\n1,GE,solid,solid\n2,GE,part-solid,part-solid\n3,GE,solid,calcified\n"
+    assert "the column scanner has none of the others' labels" in agreement(with_others)
     assert agreement(with_others, "--json", "--readers", "ann, ben") == agreement(CLEAN, "--json")
 
 
@@ -154,7 +155,7 @@ def test_the_icc_and_the_limits_match_pingouin_and_numpy(agreement, pingouin_icc
     differences = values[1:, 0] - values[1:, 1]
     expected = differences.mean() + 1.96 * differences.std(ddof=1)
     assert result["pairs"][0]["upper_limit"]["value"] == pytest.approx(expected, abs=1e-6)
-    commas = wide(values).replace(",", ";").replace(".", ",")
+    commas = (wide(values) + "Mean,9,9,9\n").replace(",", ";").replace(".", ",")
     assert agreement(commas, "--json", "--scale", "measure") == result
     rows = [f"{case},{'ABC'[reader]},{value} mm" for (case, reader), value in np.ndenumerate(values[1:])]
     long = agreement("\n".join(["case,reader,diameter", *rows]), "--scale", "measure")

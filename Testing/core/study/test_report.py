@@ -81,7 +81,7 @@ def test_every_pair_matches_scikit_learn_with_an_unfinished_reader(tmp_path, clo
     assert "human–human" not in text_of(page)
     votes, _ = inter_rater.aggregate_raters([[given["Ann"][case].value, b.value] for case, b in given["Ben"].items()])
     assert float(averages["readers"]["kappa"]) == pytest.approx(inter_rater.fleiss_kappa(votes), abs=1e-6)
-    for sentence in ("2, of whom 1 finished", "Ben 7 of 12", "left out: Anm", "the patients of 3 of 12 cases"):
+    for sentence in ("2, of whom 1 finished", "Ben 7 of 12", "left out: Anm", "3 of 12 cases the model trained on"):
         assert sentence in text_of(page)
     again = compare(read_observations(page.with_name("labels.csv")))
     lows = [pair.scores.kappa.low for pair in again.pairs]

@@ -19,7 +19,7 @@ from noduletype.study.collect import Readers
 from noduletype.study.questions import QuestionKind, StudyQuestion
 from noduletype.study.results import report
 from noduletype.study.results.analysis import Analysis
-from noduletype.study.results.groupings import groupings
+from noduletype.study.results.groupings import groupings, levels_in
 from noduletype.study.results.summary import cautions
 from noduletype.study.terms import Mode
 from results_samples import QUESTIONS, simulated_study
@@ -172,6 +172,7 @@ def test_a_column_of_numbers_is_cut_in_thirds_and_an_unfit_one_is_named(crossove
     assert {name: cases.sum() for name, cases in levels.items()} == dict.fromkeys(
         ("under 60", "60 to under 70", "70 or more"), 20
     )
+    assert list(levels_in(["10", "2.0", "", "1,25", "2"])) == ["1.25", "2", "10", "unknown"]
     for by, message in (("weight", "no column weight"), ("id", "60 different values"), ("site:3", "cannot be cut")):
         with pytest.raises(InputError, match=message):
             groupings(study, [by])
@@ -230,9 +231,11 @@ def test_a_study_that_has_hardly_begun_gives_a_report(tmp_path, mode, answer_cou
 
 
 def test_without_an_effect_the_tests_err_about_once_in_twenty():
-    rates = rejection_rates(Scenario(5, 80, 0.3), studies=200)
+    rates = rejection_rates(Scenario(5, 80, 0.3), studies=300)
     assert rates.pop(FIXED_READERS) > 0.1
-    assert max(rates.values()) < 0.09 and 0.025 < np.mean(list(rates.values())) < 0.065
+    assert (
+        max(rates.values()) <= stats.binom.isf(1e-4, 300, 0.05) / 300 and 0.025 < np.mean(list(rates.values())) < 0.065
+    )
 
 
 def test_a_real_effect_is_found():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.values import decimal_marks_in, is_unknown, parse_number, without_zero_decimals
+from ...base.values import decimal_marks_in, is_unknown, parse_number
 from ...errors import InputError
 from ...io.tables import column_key
 from ..definition import Study
@@ -72,9 +72,12 @@ def numbers_in(cells: Sequence[str]) -> np.ndarray | None:
 
 def levels_in(cells: Sequence[str]) -> dict[str, np.ndarray]:
     """Group equal cells, whatever their letter case, in their natural order and with the unknown last."""
-    keys = [name_key(without_zero_decimals(cell)) for cell in cells]
-    spelling = dict(zip(reversed(keys), map(without_zero_decimals, reversed(cells))))
-    order = sorted(spelling, key=lambda key: (not key, len(key) if key.isdecimal() else np.inf, key))
+    numbers = numbers_in(cells)
+    if numbers is not None:
+        cells = ["" if np.isnan(number) else f"{number:.15g}" for number in numbers]
+    keys = list(map(name_key, cells))
+    spelling = dict(zip(reversed(keys), reversed(cells)))
+    order = sorted(spelling, key=lambda key: (not key, float(key) if key and numbers is not None else 0, key))
     places = {key: place for place, key in enumerate(order)}
     codes = np.array([places[key] for key in keys])
     return {spelling[key] or UNKNOWN: codes == place for key, place in places.items()}

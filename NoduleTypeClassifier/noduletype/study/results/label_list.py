@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -32,12 +33,14 @@ _ALIASES = {
     "label": ("type", "rating", "value", "score", "measurement", "answer"),
     "patient": ("patient_id",),
 }
-# In a table with a column for each reader, these columns are not readers.
+# In a table with a column for each reader, these rows are not cases, and these columns are not readers.
+_SUMMARIES = {"mean", "average", "median", "sd", "min", "max", "sum", "total", "difference"}
 _ABOUT_THE_CASE = {
     *(column_key(name) for name in ("", "Unnamed: 0", "case", *_ALIASES["case"])),
-    *("age", "sex", "date", "site", "comment", "comments", "note", "notes"),
+    *("age", "sex", "date", "site", "comment", "comments", "note", "notes", "remark", "remarks"),
+    *_SUMMARIES,
 }
-_ROLES = {"reference": Role.REFERENCE, "truth": Role.REFERENCE, "groundtruth": Role.REFERENCE, "model": Role.MODEL}
+_ROLES = {**dict.fromkeys(("reference", "truth", "groundtruth", "consensus"), Role.REFERENCE), "model": Role.MODEL}
 
 
 def read_observations(
@@ -81,6 +84,8 @@ def read_observations(
         raise InputError(f"{path} has no case that two readers have labelled, so there is nothing to compare.")
     # A case without a patient is resampled by itself. The line break keeps its name apart from every patient's.
     units = [patients.get(case, f"\n{name_key(name)}") for case, name in enumerate(cases.names)]
+    if is_wide and not readers and scale is not Scale.MEASURE:
+        _require_common_labels(table, observers.names, numbers)
     numbers, labels, positions = values.arranged(numbers)
     by_name = {name: roles[number] for number, name in enumerate(observers.names)}
     if is_wide:  # in the order of the columns, whichever cells of the first row are empty
@@ -119,7 +124,20 @@ def _wide_cells(table: Table, readers: Sequence[str]) -> Iterator[tuple[TableRow
         )
     if len(set(map(_identifier_key, names))) < len(names):
         raise InputError(f"{table.path} has two columns for one reader. Give each its own name: {', '.join(names)}")
-    return ((row, name, name, row.cells[place]) for row in table for name, place in zip(names, places))
+    rows = (row for row in table if column_key(row.text("case")) not in _SUMMARIES)
+    return ((row, name, name, row.cells[place]) for row in rows for name, place in zip(names, places))
+
+
+def _require_common_labels(table: Table, names: Sequence[str], codes: np.ndarray) -> None:
+    """Refuse a column that shares no label with two or more others, such as the scanner's make."""
+    used = [set(own[~np.isnan(own)]) for own in codes]
+    columns_by_label = Counter(label for labels in used for label in labels)
+    strangers = [name for name, labels in zip(names, used) if all(columns_by_label[each] == 1 for each in labels)]
+    if 0 < len(strangers) < len(names):
+        raise InputError(
+            f"{table.path}: the column {strangers[0]} has none of the others' labels, so it may not be a reader. "
+            "Name the readers' columns with --readers."
+        )
 
 
 class _Values:

@@ -40,7 +40,9 @@ class Phase:
 
     @property
     def condition(self) -> str:
-        return "with the model" if self.model_seen else "without the model"
+        if self.model_seen:
+            return "with the model"
+        return "without the model" if self._study.models else "unaided"
 
     @property
     def name(self) -> str:

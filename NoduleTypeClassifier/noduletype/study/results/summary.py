@@ -8,13 +8,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from ...base.statistics import Estimate, format_estimate, format_number, format_p
 from ...base.values import counted
 from ..definition import Study
 from ..terms import Mode
 from .agreement import Agreement
 from .analysis import Analysis, QuestionResults
-from .comparisons import Contrast
+from .comparisons import TIME, Contrast
 from .groupings import MAX_LEVELS
 from .observations import far_enough
 from .readings import unit_of
@@ -38,7 +40,8 @@ def headlines(analysis: Analysis) -> Iterator[Headline]:
         for place, effect in enumerate(members):
             endpoint = effect.figures.endpoint
             if place == 0 or endpoint.key == "kappa":
-                yield Headline("without the model → with it", f"{endpoint.name}, {subject}", format_effect(effect))
+                name = endpoint.name if subject == TIME else f"{endpoint.name}, {subject}"
+                yield Headline("without the model → with it", name, format_effect(effect))
 
 
 def key_to_readers(analysis: Analysis) -> str:
@@ -119,7 +122,7 @@ def _about_readers(analysis: Analysis) -> Iterator[str]:
     if unfinished := analysis.unfinished:
         counts = "; ".join(f"{name} {analysis.done_count(name)} of {total}" for name in unfinished)
         yield f"Not finished: {counts}. Each pair is compared on the cases that both have answered."
-        is_far = far_enough((analysis.readings.seconds() >= 0).all(0))
+        is_far = far_enough(~np.isnan(analysis.readings.seconds().sum(0)))
         if behind := [name for name, far in zip(names, is_far) if not far]:
             yield f"Too few complete cases to count in the tests: {', '.join(behind)}."
     if idle := [reader.name for reader in analysis.everyone.included if not reader.answers]:  # often a mistyped name
@@ -130,7 +133,7 @@ def _about_readers(analysis: Analysis) -> Iterator[str]:
     if analysis.effects and len(names) == 1:
         yield "One reader says nothing about readers in general, so only that reader's own intervals are given."
     elif analysis.effects and len(names) < _FEW_READERS:
-        yield f"With {len(names)} readers, only a large effect of the model can be told from chance."
+        yield f"With {len(names)} readers only a large effect can be shown, and a p-value near 0.05 is not reliable."
 
 
 def _about_models(study: Study) -> Iterator[str]:
@@ -139,7 +142,7 @@ def _about_models(study: Study) -> Iterator[str]:
         name = "the model" if len(study.models) == 1 else f"the model “{model}”"
         trained_on = Counter(case.trained_on[model] for case in study.cases)
         if trained_on[True]:
-            yield f"It may flatter {name} that it trained on the patients of {trained_on[True]} of {total} cases."
+            yield f"For {trained_on[True]} of {total} cases {name} trained on the patient, which may flatter it."
         if trained_on[None]:
             yield f"For {trained_on[None]} of {total} cases it is unknown whether {name} trained on the patient."
         if found := model_cautions(study, model):

@@ -38,7 +38,8 @@ def gallery(analysis: Analysis) -> Html:
     cards = [_card(analysis, question, index) for index in most_disputed(phase.observations[question])[:GALLERY_SIZE]]
     if not cards:
         return tag("p", "No two observers differ on any case.")
-    about = f"{question.name}, {phase.name}. Axial, coronal and sagittal, {PICTURE_MM} mm across, in a lung window."
+    planes = f"Axial, coronal and sagittal, {PICTURE_MM} mm across, in a lung window."
+    about = f"Answers on {question.name}, {phase.name}. {planes}"
     return join(note(about), tag("div", cards, class_="disputed"))
 
 

@@ -32,7 +32,7 @@ def with_against_without(analysis: Analysis, charts: Charts) -> Html:
     main = (next(members) for _, members in itertools.groupby(analysis.effects, lambda each: each.subject))
     return join(
         _tests_table(header, rows, caption),
-        side_by_side(_by_reader(each, charts, stems[each.subject]) for each in main),
+        side_by_side(_by_reader(each, charts, stems[each.subject]) for each in main if each.figures.differences.any()),
     )
 
 
@@ -63,7 +63,8 @@ def subgroups(analysis: Analysis, charts: Charts) -> Html:
     parts = [list(_subgroups(analysis, results, charts)) for results in analysis.questions if results.subgroups]
     what = "the model's effect" if len(analysis.study.mode.conditions) > 1 else "the figure"
     caption = f"{_RANDOM}The last column asks whether {what} differs from that in the other cases. It is not adjusted."
-    return join(parts, note(caption)) if parts else Html()
+    counted = "Cases count where the figure is defined: an ROC curve needs both outcomes."
+    return join(parts, note(f"{caption} {counted}")) if parts else Html()
 
 
 def _subgroups(analysis: Analysis, results: QuestionResults, charts: Charts) -> Iterator[Html]:
@@ -82,7 +83,9 @@ def _subgroups(analysis: Analysis, results: QuestionResults, charts: Charts) -> 
     yield tag("h3", f"{results.question.name}: {endpoint.name}")
     yield table(("By", "Subgroup", "Cases", *names, "p against the rest"), rows, numbers=slice(2, None))
     chart = _effect_chart(forest, endpoint) if is_paired else forest_chart(forest, endpoint.name, endpoint.form, None)
-    yield charts.add(f"subgroups-{results.stem}", chart, f"{endpoint.name} for {results.question.name}, by subgroup.")
+    if any(abs(row.estimate.value) > 0 for row in forest):
+        caption = f"{endpoint.name} for {results.question.name}, by subgroup."
+        yield charts.add(f"subgroups-{results.stem}", chart, caption)
 
 
 def _tests_table(header: Sequence[str], rows: Iterator[Sequence[object]], caption: str) -> Html:
