@@ -121,10 +121,17 @@ def test_a_torch_that_needs_another_numpy_is_passed_over(desktop, scratch, open_
     assert card.calls == [True]
 
 
+def test_the_newest_tested_torch_is_installed(desktop, scratch, open_card):
+    for version in ("2.12.1", "2.16.0", "2.17.0"):
+        scratch.publish("torch", version)
+    install(desktop, open_card())
+    assert scratch.versions()["torch"] == "2.16.0"
+
+
 def test_a_failure_shows_pips_error_and_a_retry_works(desktop, scratch, open_card):
     card = open_card()
     install(desktop, card)
-    assert "No matching distribution found for torch<2.13,>=2.2" in card.notice.text
+    assert "No matching distribution found for torch!=2.13.*,<2.17,>=2.2" in card.notice.text
     assert (card.calls, card.installButton.text) == ([], "Try again")
     assert desktop.panel_fits
     scratch.publish("torch", "2.5.0")
@@ -288,14 +295,14 @@ def test_the_chosen_build_reaches_pip(desktop, scratch, open_card):
 
 @pytest.mark.parametrize(
     ("pydicom", "added"),
-    [("2.4.4", {"highdicom": "0.22.0"}), ("3.0.2", {"highdicom": "0.28.2", "pyjpegls": "1.4.0"})],
+    [("2.4.4", {"highdicom": "0.22.0"}), ("3.0.2", {"highdicom": "0.29.1", "pyjpegls": "1.4.0"})],
 )
 def test_highdicom_suits_slicers_pydicom_and_replaces_nothing(desktop, scratch, open_card, pydicom, added):
     scratch.bundle("pydicom", pydicom)
     scratch.publish("pydicom", "3.1.0")
     scratch.publish("highdicom", "0.22.0", "pydicom>=2.3")
-    scratch.publish("highdicom", "0.28.2", "pydicom>=3.0.1", "pyjpegls")
-    scratch.publish("highdicom", "0.29.0", "pydicom>=3.0.1")
+    scratch.publish("highdicom", "0.29.1", "pydicom>=3.0.1", "pyjpegls")
+    scratch.publish("highdicom", "0.30.0", "pydicom>=3.0.1")
     scratch.publish("pyjpegls", "1.4.0", "numpy")
     scratch.publish("pyjpegls", "1.5.1", "numpy>=2.3")
     scratch.publish("numpy", "2.4.0")

@@ -20,11 +20,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 OLDEST_TORCH = Version("2.2")
-# The licence files of torch 2.13.0 have paths too long for Slicer on Windows, and later releases are untested.
-TORCH_REQUIREMENT = f"torch>={OLDEST_TORCH},<2.13"
+# The licence files of torch 2.13 have paths too long for Slicer on Windows, and releases after 2.16 are untested.
+TORCH_REQUIREMENT = f"torch>={OLDEST_TORCH},!=2.13.*,<2.17"
 OLDEST_HIGHDICOM = Version("0.22")
 _HIGHDICOM_FOR_PYDICOM_2 = "highdicom>=0.22,<0.23"  # Slicer 5.8 and 5.10
-_HIGHDICOM_FOR_PYDICOM_3 = "highdicom>=0.23,<0.29"  # later releases are untested
+_HIGHDICOM_FOR_PYDICOM_3 = "highdicom>=0.23,<0.30"  # later releases are untested
 _PYTORCH_INDEX = "https://download.pytorch.org/whl/"
 _PARTS_OF_TORCH = re.compile(r"torch|(pytorch-)?triton|(nvidia|cuda)-.*")
 _FIRST_PIP_WITH_RAW_PROGRESS = Version("24.1")
