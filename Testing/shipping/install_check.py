@@ -5,18 +5,21 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from shipping.cmake_lists import MODULE, ROOT, shipped_files
 
+UV = Path(sys.executable).with_name("uv")
 NODULE_LPS = ("71.84", "76.84", "-190.64")  # in LIDC-IDRI-0003
 
 
 def run(*command, cwd=None):
-    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MAKEFLAGS")}
-    return subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.run(command, cwd=cwd, env=variables, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.fixture(scope="module")
@@ -26,26 +29,26 @@ def wheel(tmp_path_factory):
     shutil.copytree(MODULE, source / MODULE.name, ignore=shutil.ignore_patterns("*.egg-info", "__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE.txt"):
         shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", built, source)
+    run(UV, "build", "--quiet", "--wheel", "--out-dir", built, source)
     return next(built.glob("*.whl"))
 
 
 @pytest.fixture(scope="module")
-def programs(tmp_path_factory):
-    """The bin folder of a new environment that has only the CPU build of torch."""
+def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean") / "venv"
-    run("make", "torch", f"VENV={folder}", f"PYTHON={sys.executable}", cwd=ROOT)
-    yield folder / "bin"
+    venv.create(folder, symlinks=True)
+    yield folder
     shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
-def command(request, programs, wheel):
+def command(request, environment, wheel):
     if request.param == "git" and not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    run(programs / "pip", "install", wheel if request.param == "wheel" else f"git+{ROOT.as_uri()}")
-    yield programs / "nodule-type"
-    run(programs / "pip", "uninstall", "--yes", "noduletype")
+    source = wheel if request.param == "wheel" else f"git+{ROOT.as_uri()}"
+    run(UV, "pip", "install", "--quiet", "--python", environment, source)
+    yield environment / "bin" / "nodule-type"
+    run(UV, "pip", "uninstall", "--quiet", "--python", environment, "noduletype")
 
 
 def test_the_wheel_holds_the_whole_core_and_nothing_else(wheel):
