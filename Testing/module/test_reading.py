@@ -6,7 +6,7 @@ import pytest
 import qt
 import slicer
 
-from module.panel_support import LARGE, LUNG, MEDIUM, SMALL, add_balls, mark, odds, open_panel, ras
+from module.panel_support import LARGE, LUNG, MEDIUM, SMALL, add_balls, odds, open_panel, ras
 from noduletype.base.geometry import grid_to_lps
 from noduletype.location import Lobe, Location, Side
 from noduletype.nodule_type import TYPES

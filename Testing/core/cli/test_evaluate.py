@@ -86,7 +86,9 @@ def test_a_bad_row_is_left_out_and_named_and_an_empty_label_counts_for_nothing(e
 def test_training_scans_are_left_out_or_said_to_flatter(evaluate):
     seen = spotted_lung(0)
     write_scan("seen.nrrd", seen)
-    save_weights(Path("w.npz"), replace(load_weights(BUNDLED), training=TrainingRecord(fingerprints_at(seen, [(0,) * 3]))))
+    save_weights(
+        Path("w.npz"), replace(load_weights(BUNDLED), training=TrainingRecord(fingerprints_at(seen, [(0,) * 3])))
+    )
     rows = [{**ROWS[0], "image": "seen.nrrd"}, ROWS[1]]
     for listed, options, count, caution in (
         (rows, (), 1, "Left out: 1 nodule"),
