@@ -6,6 +6,8 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/__init__.py
   NoduleTypeClassifierLib/classify/__init__.py
   NoduleTypeClassifierLib/classify/advice.py
+  NoduleTypeClassifierLib/classify/change_card.py
+  NoduleTypeClassifierLib/classify/compare_row.py
   NoduleTypeClassifierLib/classify/dicom_export.py
   NoduleTypeClassifierLib/classify/exports.py
   NoduleTypeClassifierLib/classify/guideline_choice.py
@@ -34,13 +36,19 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/module_panel.py
   NoduleTypeClassifierLib/scene/__init__.py
   NoduleTypeClassifierLib/scene/analysis.py
+  NoduleTypeClassifierLib/scene/comparing.py
   NoduleTypeClassifierLib/scene/dicom_results.py
+  NoduleTypeClassifierLib/scene/drafts.py
+  NoduleTypeClassifierLib/scene/earlier_cts.py
+  NoduleTypeClassifierLib/scene/earlier_views.py
   NoduleTypeClassifierLib/scene/history.py
   NoduleTypeClassifierLib/scene/job.py
   NoduleTypeClassifierLib/scene/labelmaps.py
   NoduleTypeClassifierLib/scene/labels.py
+  NoduleTypeClassifierLib/scene/linked_views.py
   NoduleTypeClassifierLib/scene/lobes.py
   NoduleTypeClassifierLib/scene/logic.py
+  NoduleTypeClassifierLib/scene/matching.py
   NoduleTypeClassifierLib/scene/model.py
   NoduleTypeClassifierLib/scene/nodes.py
   NoduleTypeClassifierLib/scene/open_scan.py
@@ -83,6 +91,7 @@ set(MODULE_PYTHON_SCRIPTS
   NoduleTypeClassifierLib/widgets/reading_layout.py
   NoduleTypeClassifierLib/widgets/settings.py
   NoduleTypeClassifierLib/widgets/style.py
+  NoduleTypeClassifierLib/widgets/volume_chart.py
   noduletype/__init__.py
   noduletype/analysis/__init__.py
   noduletype/analysis/aeration.py

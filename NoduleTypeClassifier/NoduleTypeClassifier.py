@@ -43,14 +43,15 @@ class NoduleTypeClassifier(ScriptedLoadableModule):
     def registerSampleData(self) -> None:
         import SampleData
 
-        SampleData.SampleDataLogic.registerCustomSampleDataSource(
-            category="Nodule Type Classifier",
-            sampleName="ChestPhantom",
-            uris=[],
-            fileNames=[],
-            thumbnailFileName=self.resourcePath("Icons/Phantom.png"),
-            customDownloader=_loadPhantom,
-        )
+        for name, load in {"ChestPhantom": _loadPhantom, "ChestPhantomFollowUp": _loadPhantomPair}.items():
+            SampleData.SampleDataLogic.registerCustomSampleDataSource(
+                category="Nodule Type Classifier",
+                sampleName=name,
+                uris=[],
+                fileNames=[],
+                thumbnailFileName=self.resourcePath("Icons/Phantom.png"),
+                customDownloader=load,
+            )
 
     def _onSceneImported(self, *_event: Any) -> None:
         """Have the module take charge of loaded results at once: their points may have come from a wrong file."""
@@ -68,6 +69,13 @@ def _loadPhantom(_source: Any) -> Any:
     from NoduleTypeClassifierLib.scene.sample import loadPhantom
 
     return loadPhantom()
+
+
+def _loadPhantomPair(source: Any) -> Any:
+    from NoduleTypeClassifierLib.scene.sample import addEarlierPhantom
+
+    addEarlierPhantom()
+    return _loadPhantom(source)
 
 
 class NoduleTypeClassifierWidget(ScriptedLoadableModuleWidget):
@@ -109,6 +117,7 @@ class NoduleTypeClassifierTest(ScriptedLoadableModuleTest):
             steps.saveAndReopen,
             steps.delete,
             steps.findTheNodules,
+            steps.compareWithTheEarlierScan,
         ):
             self.delayDisplay(step.__name__)
             step()

@@ -13,7 +13,9 @@ import qt
 import slicer
 
 from noduletype.base.geometry import Point, swap_ras_lps
+from noduletype.case import Change
 from noduletype.nodule_type import NoduleType
+from noduletype.phantom import earlier_point
 from noduletype.phantom.nodules import NODULES
 
 from .module_panel import CLASSIFY_TAB
@@ -106,6 +108,21 @@ class SelfTest:
                 each for each in proposals if math.dist(each.center_lps, nodule.center_lps) < nodule.diameter_mm / 2
             ]
             self._test.assertEqual(len(near), 1, f"The {nodule.type} nodule has {len(near)} proposals.")
+
+    def compareWithTheEarlierScan(self) -> None:
+        """The solid nodule must be found on the phantom's earlier scan, and have grown since."""
+        if self._logic.model.state is ModelState.NO_TORCH:
+            return
+        (offer,) = self._logic.offeredCts()
+        self._logic.compareWith(offer.load(), offer.days)
+        self._logic.update()
+        self._settle()
+        current = self._logic.current
+        self._test.assertTrue(current.comparing.shown, current.comparing.problem)
+        nodule = min(current.record.nodules.values(), key=lambda each: math.dist(each.center_lps, _SOLID.center_lps))
+        self._test.assertLess(math.dist(nodule.review.comparison.last.point_lps, earlier_point(_SOLID.center_lps)), 3)
+        if self._logic.model.weightsPath is None:
+            self._test.assertIs(nodule.review.change.change, Change.GROWN)
 
     def _settle(self) -> None:
         slicer.app.processEvents()

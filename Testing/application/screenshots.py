@@ -14,7 +14,8 @@ sys.path.insert(0, str(TESTING))
 from application.desktop import Desktop  # noqa: E402
 from application.devices import best_device  # noqa: E402
 from application.run import prepare_window, say  # noqa: E402
-from scenarios.support import CALCIFIED, PART_SOLID, SOLID, SPICULATED, beside, mark, open_panel  # noqa: E402
+from NoduleTypeClassifierLib.scene.sample import EARLIER_PHANTOM_NAME  # noqa: E402
+from scenarios.support import CALCIFIED, PART_SOLID, SOLID, SPICULATED, beside, compare_with, mark, open_panel  # noqa: E402
 
 FOLDER = TESTING.parent / "Resources" / "Screenshots"
 PATIENT = {"setting": "screening", "age": 64, "sex": "female", "emphysema": "no", "family_history": "no"}
@@ -80,6 +81,14 @@ def tutorial_pictures(desktop):
         "size",
         side_by_side([grab(desktop, review.folds["size"]), close_up.crop((x - 180, y - 150, x + 180, y + 150))]),
     )
+
+    open_folds(desktop, review)
+    while panel.logic.current.proposals.waiting:
+        panel.logic.current.select(panel.logic.current.proposals.waiting[0].id)
+        desktop.press("A")
+    compare_with(desktop, panel, EARLIER_PHANTOM_NAME)
+    desktop.click_cell(panel.table, 1)
+    yield "comparison", grab(desktop)
 
 
 def main():

@@ -54,6 +54,7 @@ class Desktop(User):
         self.dialogs.reset()
         self._app.settings().clear()
         self._app.clipboard().clear()
+        self._app.dicomDatabase()._forget()
         self._window.resize(*WINDOW_SIZE)
         self._window._panel.setMinimumWidth(PANEL_WIDTH)  # the last test's module may have widened it
         self._window.resizeDocks([self._window._dock], [PANEL_WIDTH], Qt.Orientation.Horizontal)
@@ -144,7 +145,8 @@ class Desktop(User):
 
     @settled
     def load_dicom(self, folder):
-        """Load the one series in a folder as the DICOM module does."""
+        """Import a folder with its subfolders, and load the one series at its top as the DICOM module does."""
+        self._app.dicomDatabase()._index(Path(folder).glob("*/*.dcm"))
         return read_series(Path(folder).glob("*.dcm"), self._app.dicomDatabase())
 
     @settled

@@ -54,3 +54,4 @@ def install():
     _provide("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
     _provide("slicer.ScriptedLoadableModule", importlib.import_module("harness.scripted"))
     _provide("SampleData", importlib.import_module("harness.sample_data"))
+    _provide("DICOMLib", DICOMUtils=importlib.import_module("harness.dicom_utils"))

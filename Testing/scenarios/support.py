@@ -85,6 +85,20 @@ def question(panel, name):
     return row
 
 
+def compare_entries(panel):
+    box = panel.compareRow.box
+    return [box.itemText(index) for index in range(1, box.count)]
+
+
+def wait_for_comparison(desktop, panel):
+    desktop.wait_until(lambda: panel.logic.job is None and not panel.logic.current.comparing.unmatched, 300)
+
+
+def compare_with(desktop, panel, words):
+    desktop.choose(panel.compareRow.box, next(text for text in compare_entries(panel) if words in text))
+    wait_for_comparison(desktop, panel)
+
+
 def selected(panel):
     return panel.logic.current.selected
 

@@ -11,7 +11,8 @@ from harness.pythonqt import catalog
 from shipping.cmake_lists import MODULE, shipped_files
 
 LIB = "NoduleTypeClassifierLib"
-APPLICATION = {"slicer", "qt", "ctk", "SampleData", "vtk"}  # `vtk` loads all of VTK; the core takes `vtkmodules.x`
+# `vtk` loads all of VTK; the core takes `vtkmodules.x`.
+APPLICATION = {"slicer", "qt", "ctk", "SampleData", "DICOMLib", "vtk"}
 BUNDLED = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "vtkmodules", "packaging"}
 NOT_IN_SLICERS_PYTHON = {"tkinter", "turtle", "curses", "readline", "dbm", "tomllib", "distutils", "imp", "cgi"}
 NOT_ON_WINDOWS = {"fcntl", "resource", "pwd", "grp", "termios"}

@@ -16,7 +16,7 @@ from noduletype.nodule_type import TYPES
 
 from ..widgets.style import typeName
 
-COLUMNS = NAME, LOBE, TYPE, SIZE, CATEGORY, GROWTH, STATUS = range(7)
+COLUMNS = NAME, LOBE, TYPE, SIZE, CATEGORY, GROWTH, DOUBLING, STATUS = range(8)
 _LOBES = dict(zip(Lobe, ("RUL", "RML", "RLL", "LUL", "Ling", "LLL")))
 
 
@@ -30,7 +30,7 @@ _EMPTY = TableCell("–")
 
 
 def headings() -> list[str]:
-    return [_("Name"), _("Lobe"), _("Type"), _("Size, mm"), _("Category"), _("Growth"), ""]
+    return [_("Name"), _("Lobe"), _("Type"), _("Size, mm"), _("Category"), _("Growth"), _("VDT"), ""]
 
 
 def widestTexts() -> dict[int, list[str]]:
@@ -41,6 +41,7 @@ def widestTexts() -> dict[int, list[str]]:
         SIZE: ["88.8×88.8"],
         CATEGORY: list(_followUps().values()),
         GROWTH: [_("Smaller"), "+888%"],
+        DOUBLING: ["888 d"],
         STATUS: ["✓"],
     }
 
@@ -54,6 +55,7 @@ def cellsOf(nodule: Nodule, assessment: Assessment | None, guideline: str, could
         _size(review) if review.is_nodule else _EMPTY,
         _category(assessment, guideline) if assessment and not assessment.refusal else _EMPTY,
         _growth(review, assessment) if assessment else _EMPTY,
+        _doubling(review, assessment) if assessment else _EMPTY,
         _status(nodule, couldChangeAdvice),
     ]
 
@@ -69,6 +71,8 @@ def _lobe(review: Review) -> TableCell:
 
 def _type(nodule: Nodule) -> TableCell:
     review = nodule.review
+    if review.is_missing:
+        return TableCell(_("Not seen"))
     if review.type is None:
         return TableCell(_("Error") if nodule.problem else _("No nodule") if review.finding else "–")
     isOpen = not review.confirmed and review.finding and (review.finding.is_close_call or review.insisted)
@@ -112,7 +116,7 @@ def _growth(review: Review, assessment: Assessment) -> TableCell:
     if review.match is Match.UNSURE and growth is None:
         return TableCell(_("Unsure"), (2, 0), details)
     if earlier.resolved:
-        return TableCell(_("Gone"), (5, 0), details)
+        return TableCell(_("Gone?") if isToConfirm(review) else _("Gone"), (5, 0), details)
     if growth is None:
         return _EMPTY
     ratio = float(growth.ratio)
@@ -125,11 +129,27 @@ def _growth(review: Review, assessment: Assessment) -> TableCell:
     )
 
 
+def _doubling(review: Review, assessment: Assessment) -> TableCell:
+    growth, change = assessment.growth, None if review.has_typed_comparison else review.change
+    days = change.doubling_days if change else growth.doubling_days if growth and growth.volume_grew else None
+    if not days:
+        return _EMPTY
+    text = _("{days:.0f} d").format(days=days) if days < 999.5 else _("{years:.1f} y").format(years=days / 365.25)
+    details = change.doubling_text if change else _("{days:.0f} days").format(days=days)
+    return TableCell(text, days, _("Volume doubling time {time}").format(time=details))
+
+
+def isToConfirm(review: Review) -> bool:
+    """Tell whether a nodule is no longer seen, and the reader has yet to agree that it has resolved."""
+    return review.is_missing and review.comparison is not None and not review.comparison.last.by_reader
+
+
 def _status(nodule: Nodule, couldChangeAdvice: bool) -> TableCell:
     word = statusOf(nodule)
     if couldChangeAdvice:
         return TableCell("!", 0, _("{status}. It could change the advice for the scan.").format(status=word))
-    return TableCell("✓", 2, word) if nodule.review.confirmed else TableCell("", 1, word)
+    isSettled = nodule.review.confirmed or (nodule.review.is_missing and not isToConfirm(nodule.review))
+    return TableCell("✓", 2, word) if isSettled else TableCell("", 1, word)
 
 
 def statusOf(nodule: Nodule) -> str:
@@ -138,6 +158,8 @@ def statusOf(nodule: Nodule) -> str:
         return _("Doubtful") if review.insisted else _("Proposed")
     if review.confirmed:
         return _("Confirmed") if review.model_type in (None, review.chosen_type) else _("Overruled")
+    if review.is_missing:
+        return _("Not seen today") if isToConfirm(review) else _("Resolved")
     if review.finding is None:
         return _("Error") if nodule.problem else _("No type yet")
     if not review.is_nodule:

@@ -12,7 +12,7 @@ from noduletype.case import Decision, Nodule, ScanRecord
 from noduletype.imaging.pictures import TYPE_COLORS
 
 from ..widgets.style import Tone, setTextSize
-from .nodule_cells import COLUMNS, NAME, STATUS, TYPE, TableCell, cellsOf, headings, widestTexts
+from .nodule_cells import COLUMNS, DOUBLING, NAME, STATUS, TYPE, TableCell, cellsOf, headings, widestTexts
 from .outlook import Outlook
 
 VISIBLE_ROWS = 12  # where the table has to ask for its height; in the pane it takes all that there is
@@ -60,6 +60,7 @@ class NoduleTable(qt.QTableWidget):
             if line >= len(self._written) or cells is not self._written[line]:
                 self._fill(line, self.nodules[line], cells, outlook)
         self._written = rows
+        self.setColumnHidden(DOUBLING, all(cells[DOUBLING].rank is None for cells in rows))
         if selected is None or selected not in self.nodules:
             self.setCurrentCell(-1, -1)
         elif self.currentRow() != self.nodules.index(selected):

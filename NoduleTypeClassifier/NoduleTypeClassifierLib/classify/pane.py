@@ -12,6 +12,7 @@ from noduletype.case import ScanRecord
 from ..scene.logic import NoduleLogic
 from ..widgets.keys import Keyboard
 from ..widgets.style import column, plainLabel
+from .change_card import ChangeCard
 from .nodule_table import NoduleTable
 from .outlook import Outlook
 from .rotated_views import RotatedViews
@@ -38,6 +39,7 @@ class Pane(qt.QWidget):
             )
         )
         self.keysHelp.alignment = qt.Qt.AlignTop
+        self.change = ChangeCard(logic, keyboard)
         self.table = NoduleTable(self._select, lambda: logic.onChange())
         keyboard.allowIn(self.table)
         for key, step in {"J": 1, "K": -1}.items():
@@ -46,7 +48,7 @@ class Pane(qt.QWidget):
         column(self._top, self.title, self.views, self.keysHelp, spacing=3).setStretch(2, 1)
         self.keysHelp.visible = False
         self._top.setFixedHeight(self._top.sizeHint.height())  # so that the table's rows stay under the mouse
-        column(self, self._top, self.table).setStretch(1, 1)
+        column(self, self._top, self.change, self.table).setStretch(2, 1)
 
     def display(self, outlook: Outlook, isBesideViews: bool) -> None:
         current = self._logic.current
@@ -58,6 +60,7 @@ class Pane(qt.QWidget):
             self.views.display(current.scan, finding, selected.review.is_nodule)
         else:
             self.views.forget()
+        self.change.display()
         self.table.display(current.record if current else ScanRecord(), selected, outlook)
         self.table.fitHeight(isBesideViews)
         self._top.visible = isBesideViews or finding is not None

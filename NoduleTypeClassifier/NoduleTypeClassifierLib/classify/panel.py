@@ -17,8 +17,9 @@ from ..scene.open_scan import OpenScan
 from ..scene.sample import loadPhantom
 from ..widgets import settings
 from ..widgets.keys import Keyboard, shortcut
-from ..widgets.reading_layout import ReadingLayout
+from ..widgets.reading_layout import THEN_AND_NOW, THREE_PLANES, ReadingLayout
 from ..widgets.style import Notice, Tone, button, column, delayedCall, plainLabel
+from .compare_row import CompareRow
 from .guideline_choice import GuidelineChoice
 from .model_status import ModelStatus
 from .options import Options
@@ -41,6 +42,7 @@ class ClassifyPanel(qt.QWidget):
         self._afterPressTimer = delayedCall(self, _PRESS_POLL_MS, self.step)
         self._loadTimer = delayedCall(self, _LOAD_DELAY_MS, self._loadModel)
         self.toolbar = Toolbar(logic, self.keyboard)
+        self.compareRow = CompareRow(logic, self.keyboard)
         self.notice = Notice()
         self.phantomButton = button(
             _("Try it on a phantom"), _("Generate a synthetic chest CT with six nodules."), self._loadPhantom
@@ -58,7 +60,7 @@ class ClassifyPanel(qt.QWidget):
         self.optionsFold = settings.fold("options", _("Point list and model"), self.options)
         column(
             self,
-            *(self.toolbar, self.notice, self.phantomButton, self.status, self.proposals),
+            *(self.toolbar, self.compareRow, self.notice, self.phantomButton, self.status, self.proposals),
             *(self.review, self.optionsFold),
             plainLabel(_("Research software, not a medical device."), 0.85),
             margin=4,
@@ -74,6 +76,7 @@ class ClassifyPanel(qt.QWidget):
 
     def enter(self) -> None:
         self.logic.isShown = True
+        self.compareRow.forgetOffers()
         if self.logic.current:
             with suppress(InputError):  # the next step reports it
                 self.logic.current.endOutlineEdit()
@@ -142,8 +145,9 @@ class ClassifyPanel(qt.QWidget):
         if current is None:
             self.readingLayout.giveBack()
         elif logic.isShown and not slicer.mrmlScene.IsBatchProcessing():
-            self.readingLayout.show()
+            self.readingLayout.show(THEN_AND_NOW if current.comparing.shown else THREE_PLANES)
         self.toolbar.display()
+        self.compareRow.display()
         self.phantomButton.visible = logic.volumeNode is None
         if logic.refusal:
             self.notice.display(logic.refusal, Tone.ERROR)
@@ -153,7 +157,8 @@ class ClassifyPanel(qt.QWidget):
             self.notice.display(_("Press Mark a nodule and click on one, or press Find nodules."))
         else:
             self.notice.display("")
-        self.status.display(sum(nodule.is_pending for nodule in nodules))
+        unmatched = current.comparing.unmatched if current else []
+        self.status.display(sum(nodule.is_pending for nodule in nodules) + len(unmatched))
         self.pane.display(self.outlook, self.readingLayout.isShown)
         self.proposals.display()
         self.review.display(self.outlook)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from slicer.i18n import tr as _
 
-from noduletype.case import Origin, Review
+from noduletype.case import Change, Match, Origin, Review
 from noduletype.case.nodule import Nodule
 from noduletype.finding import score_text
 from noduletype.location import Lobe
@@ -27,6 +27,7 @@ from ..widgets.style import (
     typeName,
 )
 from .location_row import LocationRow
+from .nodule_cells import isToConfirm
 
 
 class ResultCard(Card):
@@ -95,9 +96,11 @@ class ResultCard(Card):
         else:
             isAmber = bearsOnAdvice or nodule.was_replaced or review.lobe_query
             self.notice.display("\n".join(_cautions(nodule)), Tone.CAUTION if isAmber else Tone.QUIET)
-        self.confirmButton.visible = review.model_type is not None
-        self.confirmButton.enabled = not review.confirmed
-        if review.model_type:
+        self.confirmButton.visible = review.model_type is not None or review.is_missing
+        self.confirmButton.enabled = isToConfirm(review) if review.is_missing else not review.confirmed
+        if review.is_missing:
+            self.confirmButton.text = _("Confirm resolved (C)")
+        elif review.model_type:
             self.confirmButton.text = _("Confirm {type} (C)").format(type=typeName(review.model_type).lower())
         self.insistButton.visible = not review.is_nodule
         self.typeBox.visible = review.is_nodule
@@ -115,6 +118,11 @@ def _heading(nodule: Nodule, isWaiting: bool) -> tuple[str, str]:
         if isWaiting:
             return _("Analysing…"), _("waiting for the model")
         return _("Choose the type"), _("without the model, you give the type and the size")
+    if isToConfirm(review):
+        title = _("Resolved?") if review.match is Match.RESOLVED else _("Not found today")
+        return title, _("it keeps its follow-up until you confirm; if you see it, drag the point onto it")
+    if review.is_missing:
+        return _("Resolved"), _("confirmed by you")
     if not review.is_nodule:
         return _("No nodule here"), _("drag the point onto the nodule, or insist")
     first, second = finding.ranking[:2]
@@ -148,7 +156,26 @@ def _sizeText(review: Review) -> str:
     if "solid_mm" in values:
         wording = _("Solid part {mm} mm") if "solid_mm" in review.typed else _("Solid part {mm} mm (check its line)")
         lines.append(wording.format(mm=f"{values['solid_mm']:.1f}"))
+    if changeText := _changeText(review):
+        lines.append(changeText)
     return "\n".join(lines)
+
+
+def _changeText(review: Review) -> str:
+    """Sum up the comparison in one line. The card beside the views has the rest."""
+    change = review.change
+    if review.match is None or review.has_typed_comparison:
+        return ""
+    if review.match is Match.UNSURE:
+        return _("The match is unsure: check it")
+    if change is None or change.change is None:
+        return review.comparison_text.removesuffix(".")
+    parts = [{Change.GROWN: _("Grown"), Change.STABLE: _("Stable"), Change.SMALLER: _("Smaller")}[change.change]]
+    if change.volume_ratio:
+        parts.append(_("volume {share:+.0%}").format(share=change.volume_ratio - 1))
+    if change.doubling_days:
+        parts.append(_("doubles in {days:.0f} days").format(days=change.doubling_days))
+    return " · ".join(parts)
 
 
 def _scoreText(review: Review) -> str:

@@ -81,15 +81,16 @@ class Toolbar(qt.QWidget):
     def display(self) -> None:
         current = self._logic.current
         isPlacing = current is not None and current.isPlacing
+        isMarking = current is not None and isPlacing and not current.matching.isPicking
         self.volumes.display(self._logic.volumeNode)
         for widget in (self.markButton, self.severalButton, self.windowButton, self.mipButton, self.zoomButton):
             widget.enabled = current is not None
         self.mipButton.checked = showsMip()
         isModelFree = self._logic.model.state is ModelState.READY and not self._logic.isSearching
         self.findButton.enabled = current is not None and isModelFree
-        self.markButton.checked = self._escapeKey.enabled = isPlacing
+        self.markButton.checked, self._escapeKey.enabled = isMarking, isPlacing
         self.severalButton.checked = isPlacing and staysPlacing()
-        self.markButton.text = _("Click it…") if isPlacing else _("Mark a nodule")
+        self.markButton.text = _("Click it…") if isMarking else _("Mark a nodule")
         self.hideButton.enabled = bool(current and current.record.nodules)
         self.deleteButton.enabled = bool(current and current.selected)
         undone = current.history.title if current else ""
@@ -116,7 +117,7 @@ class Toolbar(qt.QWidget):
 
 
 def _togglePlacing(current: OpenScan, staysOn: bool = False) -> None:
-    if current.isPlacing and (staysPlacing() or not staysOn):
+    if current.isPlacing and not current.matching.isPicking and (staysPlacing() or not staysOn):
         current.stopPlacing()
     else:
         current.startPlacing(staysOn=staysOn)

@@ -5,9 +5,6 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import slicer
 
 from noduletype.case import ScanRecord
 from noduletype.errors import InputError
@@ -16,7 +13,7 @@ from noduletype.pacs.source_images import NOT_FROM_DICOM
 
 from .job import Job
 from .open_scan import OpenScan
-from .source import filesOf
+from .source import filesOf, openDatabase
 
 _MODALITY_TAG = "0008,0060"
 
@@ -25,7 +22,7 @@ def requireExportable(current: OpenScan) -> None:
     """Raise InputError for what is known to prevent an export before it starts."""
     if current.record.source is None:
         raise InputError(NOT_FROM_DICOM)
-    if _database() is None:
+    if openDatabase() is None:
         raise InputError("Slicer has no DICOM database yet. Open the DICOM module once, and let it create one.")
 
 
@@ -49,7 +46,7 @@ def exportInJob(current: OpenScan, guideline: str | None, onDone: Callable[[], N
 
 def storedResults(record: ScanRecord) -> list[Path]:
     """Return the files for `read_review` if the database has results on this scan, and otherwise none."""
-    database, source = _database(), record.source
+    database, source = openDatabase(), record.source
     if database is None or source is None or source.study_uid is None:
         return []
     files: list[Path] = []
@@ -60,14 +57,9 @@ def storedResults(record: ScanRecord) -> list[Path]:
     return files if source.series_uid in reviewed_series(files) else []
 
 
-def _database() -> Any:
-    database = getattr(slicer, "dicomDatabase", None)
-    return database if database and database.isOpen else None
-
-
 def _insert(paths: list[Path]) -> None:
     """Copy files into the database. It reports a failure only in its log, so each is looked for afterwards."""
-    database, keepsCopy, makesThumbnail = _database(), True, False
+    database, keepsCopy, makesThumbnail = openDatabase(), True, False
     for path in paths:
         uid = path.stem.partition(".")[2]
         if database:

@@ -5,7 +5,7 @@ Nodules never change in place, so a step need only keep the ones that it replace
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +25,7 @@ class _Step:
     madeIds: set[str]  # of the nodules that it added or changed
     typedFacts: dict[str, Any] | None  # as they were, if it changed them
     gesture: object
+    onUndo: Callable[[], None]
 
 
 class History:
@@ -38,8 +39,11 @@ class History:
         return next((step.title for step in reversed(self._steps) if self._stillHolds(step)), "")
 
     @contextmanager
-    def step(self, title: str, gesture: object = None) -> Iterator[None]:
-        """Make one step of what the block changes. Blocks in a row with the same `gesture`, as in a drag, make one."""
+    def step(self, title: str, gesture: object = None, onUndo: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Make one step of what the block changes. Blocks in a row with the same `gesture`, as in a drag, make one.
+
+        `onUndo` takes back what the block changes outside this record.
+        """
         record = self._stored.record
         before, typedFacts = dict(record.nodules), dict(record.typed_facts)
         yield
@@ -48,7 +52,7 @@ class History:
         hasNewFacts = record.typed_facts != typedFacts
         continuesLast = gesture is not None and bool(self._steps) and self._steps[-1].gesture == gesture
         if (replaced or madeIds or hasNewFacts) and not continuesLast:
-            self._steps.append(_Step(title, replaced, madeIds, typedFacts if hasNewFacts else None, gesture))
+            self._steps.append(_Step(title, replaced, madeIds, typedFacts if hasNewFacts else None, gesture, onUndo))
             del self._steps[:-MAX_STEPS]
 
     def undo(self) -> Nodule | None:
@@ -69,6 +73,7 @@ class History:
                 self._tracker.put(_withPresentAnswer(before, present.get(key)))
         if step.typedFacts is not None:
             self._stored.setTypedFacts(step.typedFacts)
+        step.onUndo()
         self._tracker.checkPlaces()  # the volume may have been moved or changed since
         return record.nodules.get(next(iter(step.replaced))) if len(step.replaced) == 1 else None
 

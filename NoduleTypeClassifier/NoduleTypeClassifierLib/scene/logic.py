@@ -22,6 +22,8 @@ from noduletype.case import Nodule
 from noduletype.errors import InputError
 
 from .analysis import analyzeInJob, analyzeNow, searchInJob
+from .dicom_results import storedResults
+from .earlier_cts import OfferedCt, offeredCts
 from .job import Job
 from .model import ModelLoader
 from .nodes import interactionNode, isInScene
@@ -75,7 +77,9 @@ class NoduleLogic:
             if not isShown(volumeNode):
                 showVolume(volumeNode)
             try:
-                self.current = OpenScan(self.scans.open(volumeNode), self._notify)
+                self.current = OpenScan(
+                    self.scans.open(volumeNode), self._notify, self.scans.trackers, self.model.require
+                )
             except InputError as error:
                 self.refusal = str(error)
         self._notify()
@@ -107,6 +111,22 @@ class NoduleLogic:
         self.job, self.isSearching = searchInJob(current, analyzer, lambda: self.isShown), True
         self._notify()
 
+    def offeredCts(self) -> list[OfferedCt]:
+        """List what the open CT can be compared with."""
+        records = {tracker.stored.volumeNode: tracker.stored.record for tracker in self.scans.trackers()}
+        return offeredCts(self.volumeNode, records) if self.current else []
+
+    def compareWith(self, volumeNode: Any, days: int | None = None) -> None:
+        """Add an earlier CT to the open one's comparison, as a job. Raises InputError if the volume is unfit.
+
+        `days` is needed where the scans have no dates. `current.comparing` says if the comparison waits or has failed.
+        """
+        current = self._requireOpenScan()
+        showedMarks = current.showsMarks
+        tracker = self.scans.open(volumeNode)
+        current.showMarks(showedMarks)
+        current.comparing.add(tracker, days, storedResults(tracker.stored.record))
+
     def update(self) -> None:
         """Do all that is due, loading the model if need be, and wait for it."""
         self.model.load()
@@ -134,6 +154,7 @@ class NoduleLogic:
             self.current.followLobeSegmentation()
         self._analyze(self.current)
         self.current.mergeRepeatedClick()
+        self._compare(self.current)
         self.current.draw()
 
     def setReading(self, isReading: bool) -> None:
@@ -150,7 +171,8 @@ class NoduleLogic:
 
     def _analyze(self, current: OpenScan) -> None:
         if self.job and not self.job.isRunning:
-            self.isPaused = self.isPaused or (self.job.isCancelled and not self.isSearching)
+            wasRequested = current.comparing.endJob(self.job) or self.isSearching
+            self.isPaused = self.isPaused or (self.job.isCancelled and not wasRequested)
             self.job, self.isSearching = None, False
         analyzer = self.model.analyzer
         if analyzer is None or current.tracker.isDragging:
@@ -163,6 +185,14 @@ class NoduleLogic:
         waiting = [nodule for nodule in current.record.nodules.values() if nodule.is_pending]
         if waiting and self.job is None and not self.isPaused:
             self.job = analyzeInJob(current.tracker, waiting, analyzer, current.lobeMap)
+
+    def _compare(self, current: OpenScan) -> None:
+        analyzer, comparing = self.model.analyzer, current.comparing
+        if analyzer is None or current.tracker.isDragging or current.outlineEdit:
+            return
+        if current.selected and current.selected in comparing.unmatched:
+            comparing.matchNow(current.selected, analyzer)
+        self.job = self.job or comparing.nextJob(analyzer, isPaused=self.isPaused)
 
     def _closeScan(self) -> None:
         self._abandonJob()

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
 
 from noduletype.analysis.location import location_in_lobe_map
 from noduletype.base.geometry import Point, as_point
-from noduletype.case import Case, Decision, Nodule, Review, ScanRecord, outlines
+from noduletype.case import Decision, Nodule, Review, ScanRecord, outlines
 from noduletype.case.nodule import AXIS_NAMES
 from noduletype.case.place import is_same_point
 from noduletype.case.scan_record import Search
@@ -27,25 +27,40 @@ from noduletype.report import save_report, scan_text
 from noduletype.report.case_rows import write_nodule_rows
 
 from . import points
+from .comparing import Comparing
+from .earlier_views import EarlierViews
 from .history import History
 from .labels import Labels, shownPoint
 from .lobes import LobeSegmentation
+from .matching import Matching
 from .outline_editing import OutlineEdit
 from .overlay import Overlay
 from .proposals import Proposals
 from .tracker import Tracker
-from .volumes import isZoomedIn, jumpTo, showLungWindow, turnViewTo, zoomOut
+from .volumes import isZoomedIn, jumpTo, showLungWindow, turnViewTo, viewsHolding, zoomOut
+
+if TYPE_CHECKING:
+    from noduletype.analysis.analyzer import Analyzer
 
 _CLOSE_UP_MM = 50  # shown round a nodule
 
 
 class OpenScan:
-    def __init__(self, tracker: Tracker, onChange: Callable[[], None]) -> None:
-        """Show a scan's marks. `onChange` asks for a call of `sync`."""
+    def __init__(
+        self,
+        tracker: Tracker,
+        onChange: Callable[[], None],
+        trackers: Callable[[], Sequence[Tracker]],
+        analyzer: Callable[[], Analyzer],
+    ) -> None:
+        """Show a scan's marks. `onChange` asks for a call of `sync`, and `trackers` lists the scene's scans."""
         self.tracker, self.stored, self._onChange = tracker, tracker.stored, onChange
         self.overlay, self.labels = Overlay(onChange), Labels(self.stored.volumeNode)
         self.outlineEdit: OutlineEdit | None = None
         self.proposals, self.history = Proposals(tracker), History(tracker)
+        self.comparing = Comparing(tracker, self.history, trackers)
+        self.matching = Matching(tracker, self.comparing, analyzer)
+        self.earlierViews = EarlierViews(self.stored, self.comparing)
         self.lobeMap: LobeMap | None = None  # from a segmentation in the scene
         self._lobes = LobeSegmentation(self.stored.volumeNode)
         self._showsMarks = True
@@ -95,6 +110,7 @@ class OpenScan:
         self.overlay.remove()
         self.labels.remove()
         self.proposals.removeDrawing()
+        self.earlierViews.remove()
 
     def release(self) -> None:
         """Stop working with the scan without touching the scene, as when that is closing."""
@@ -102,19 +118,24 @@ class OpenScan:
             self.outlineEdit.release()
         self.overlay.release()
         self.labels.release()
+        self.earlierViews.release()
         self.tracker.onGrab = lambda noduleId: None
 
     def sync(self) -> None:
         """Take in what has changed in the scene. Raises InputError if the volume is gone or no longer a CT."""
         self._takeEdits()
         before = self.selected
+        clicked = self.matching.takeClicks()
         with self.history.step("the change to a point") if self.tracker.isVolumeSettled else nullcontext():
             placed = self.tracker.sync()
         if len(placed) == 1 or (placed and self.selected is None):
             self.stored.select(placed[0].id)
+        elif clicked:
+            self.stored.select(clicked.id)
+        self.comparing.sync()
         after = self.selected
         if after and not (before and is_same_point(before.place.click_lps, after.place.click_lps)):
-            jumpTo(after.place.click_lps)
+            self._jumpTo(after.place.click_lps)
 
     def draw(self, *, anew: bool = False) -> None:
         if self.outlineEdit and not (self.selected and self.outlineEdit.shows(self.selected)):
@@ -123,6 +144,7 @@ class OpenScan:
         self.overlay.setVisible(self.showsMarks)
         self.proposals.draw(self.showsMarks)
         self.labels.draw([*self.record.accepted, *self.proposals.waiting], self.showsMarks)
+        self.earlierViews.draw(self.showsMarks, [self.stored.pointsNode, self.proposals.node, *self.overlay.nodes])
 
     def followLobeSegmentation(self) -> None:
         """Locate the nodules anew when a segmentation of the lobes appears or changes."""
@@ -139,6 +161,7 @@ class OpenScan:
     # Marking
 
     def startPlacing(self, *, staysOn: bool = False) -> None:
+        self.matching.stopPicking()
         points.startPlacing(self.tracker.ensurePointList(), staysOn)
         self.showMarks(True)
 
@@ -235,7 +258,7 @@ class OpenScan:
         if following:
             self._goTo(following)
             return
-        zoomOut()  # the search can miss nodules, so the whole scan is read next
+        zoomOut(self.earlierViews.views)  # the search can miss nodules, so the whole scan is read next
         if status is Decision.REJECTED:
             self.stored.select("")
         self._goTo(self.selected or next(iter(self.record.accepted), None), zoom=False)
@@ -264,7 +287,7 @@ class OpenScan:
     def switchZoom(self) -> None:
         """Show the whole scan or, if the views show it already, zoom to the selected nodule."""
         if isZoomedIn(self.stored.volumeNode) or self.selected is None:
-            zoomOut()
+            zoomOut(self.earlierViews.views)
         else:
             self._zoomTo(self.selected)
 
@@ -272,15 +295,21 @@ class OpenScan:
         if nodule:
             self.select(nodule.id, jump=zoom)
             if not zoom:
-                jumpTo(shownPoint(nodule))
+                self._jumpTo(shownPoint(nodule))
         self._onChange()
+
+    def _jumpTo(self, pointLps: Point, fieldOfViewMm: float | None = None) -> None:
+        """Move the views that can show a point of this scan. Those of an earlier scan follow by themselves."""
+        following = self.earlierViews.views
+        views = [view for view in viewsHolding(self.stored.volumeNode, pointLps) if view not in following]
+        jumpTo(pointLps, fieldOfViewMm, views)
 
     def _zoomTo(self, nodule: Nodule) -> None:
         """Zoom to a nodule, on the slice that holds its axes."""
         axes = nodule.axes
         if axes["long_mm"]:
             turnViewTo([*axes["long_mm"], *(axes["short_mm"] or ())])
-        jumpTo(shownPoint(nodule), _closeUpMm(nodule))
+        self._jumpTo(shownPoint(nodule), _closeUpMm(nodule))
 
     # The selected nodule
 
@@ -292,9 +321,12 @@ class OpenScan:
             self._change("the type", lambda nodule: nodule.reviewed(chosen_type=kind))
 
     def confirm(self) -> None:
-        """Agree with the type as it stands."""
+        """Agree with the type as it stands or, for a nodule that is no longer seen, that it has resolved."""
         nodule = self.selected
-        if nodule and nodule.review.type and (nodule.status is Decision.PROPOSED or not nodule.review.confirmed):
+        if nodule and nodule.review.is_missing:
+            self.matching.confirm()
+            self._onChange()
+        elif nodule and nodule.review.type and (nodule.status is Decision.PROPOSED or not nodule.review.confirmed):
             self.chooseType(nodule.review.type)
 
     def confirmAll(self) -> None:
@@ -316,7 +348,7 @@ class OpenScan:
             self.draw(anew=True)
             if name == "solid_mm" and (axis := nodule.axes[name]):
                 turnViewTo(list(axis))
-                jumpTo(as_point(np.mean(axis, 0)), _closeUpMm(nodule))
+                self._jumpTo(as_point(np.mean(axis, 0)), _closeUpMm(nodule))
             else:
                 self._zoomTo(nodule)
 
@@ -326,7 +358,7 @@ class OpenScan:
         if nodule := self.selected:
             self.outlineEdit = OutlineEdit(nodule, self.stored.volumeNode, self._onChange)
             self.showMarks(True)
-            jumpTo(nodule.center_lps, _closeUpMm(nodule))
+            self._jumpTo(nodule.center_lps, _closeUpMm(nodule))
 
     def endOutlineEdit(self) -> None:
         self._takeEdits()
@@ -358,13 +390,17 @@ class OpenScan:
 
     def saveReport(self, path: Path | str, guideline: str | None = None) -> None:
         """Save the report as text or as a page, by the name's ending."""
-        save_report(path, self.record, guideline, {self.record.id: self.scan}, self.stored.sourceFiles())
+        scans = {each.stored.record.id: each.scan for each in (*self.comparing.earlier.values(), self.tracker)}
+        save_report(path, self.record, guideline, scans, self._sourceFiles())
 
     def exportCsv(self, path: Path | str) -> None:
-        write_nodule_rows(path, self.record, self.stored.sourceFiles())
+        write_nodule_rows(path, self.record, self._sourceFiles())
 
     def saveCase(self, path: Path | str) -> None:
-        Case([self.record]).save(path, inputs=self.stored.sourceFiles())
+        self.comparing.case.save(path, inputs=self._sourceFiles())
+
+    def _sourceFiles(self) -> list[str]:
+        return [name for each in (*self.comparing.earlier.values(), self.tracker) for name in each.stored.sourceFiles()]
 
     def _change(self, title: str, revise: Callable[[Nodule], Nodule]) -> None:
         self._takeEdits()

@@ -42,6 +42,10 @@ class Overlay:
         self._isDrawing = False
         self._movedAxes: set[str] = set()
 
+    @property
+    def nodes(self) -> list[Any]:
+        return [self.outlineNode, self.solidPartNode, *self.markups.values()]
+
     def draw(self, nodule: Nodule | None, scan: Scan, *, withOutline: bool, anew: bool = False) -> None:
         """Draw a nodule, or nothing. `anew` also brings back nodes that the user has deleted."""
         if nodule is None:
@@ -53,15 +57,15 @@ class Overlay:
         solidPart = None
         if outline.mask_kji.size and nodule.review.values.get("solid_mm"):
             solidPart = solid_outline(scan, outlines.with_vessels_of(outline, nodule.model_outline))
-        self.outlineNode = _drawOutline(self.outlineNode, "outline", OUTLINE_RGB, outline)
-        self.solidPartNode = _drawOutline(self.solidPartNode, "solid outline", _SOLID_RGB, solidPart or outlines.EMPTY)
+        self.outlineNode = drawOutline(self.outlineNode, "outline", OUTLINE_RGB, outline)
+        self.solidPartNode = drawOutline(self.solidPartNode, "solid outline", _SOLID_RGB, solidPart or outlines.EMPTY)
         for name, axis in nodule.axes.items():
             self._drawMarkup(name, axis or ())
         self._drawMarkup(CENTER, (nodule.center_lps,) if nodule.review.finding and nodule.review.is_nodule else ())
         self._drawn = (nodule, withOutline)
 
     def setVisible(self, isVisible: bool) -> None:
-        for node in filter(isInScene, (self.outlineNode, self.solidPartNode, *self.markups.values())):
+        for node in filter(isInScene, self.nodes):
             node.SetDisplayVisibility(isVisible)
 
     def takeMovedAxis(self, nodule: Nodule, name: str) -> Axis | None:
@@ -77,7 +81,7 @@ class Overlay:
         return None if known and all(map(is_same_point, (start, end), known)) else (start, end)
 
     def remove(self) -> None:
-        nodes = [self.outlineNode, self.solidPartNode, *self.markups.values()]
+        nodes = self.nodes
         self.release()
         for node in nodes:
             removeNode(node)
@@ -129,7 +133,7 @@ class Overlay:
         self.dragCount += 1
 
 
-def _drawOutline(node: Any, name: str, colorRgb: tuple[float, float, float], outline: Outline) -> Any:
+def drawOutline(node: Any, name: str, colorRgb: tuple[float, float, float], outline: Outline) -> Any:
     """Show an outline in a model node, or in a new one if that is not in the scene. Returns the node."""
     if not isInScene(node):
         node = addDrawingNode("vtkMRMLModelNode", f"Selected nodule {name}")

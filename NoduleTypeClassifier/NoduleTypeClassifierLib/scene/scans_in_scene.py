@@ -29,6 +29,9 @@ class ScansInScene:
         self._trackers: dict[Any, Tracker] = {}  # by the record's node
         self._refusals: dict[Any, str] = {}  # for the records that cannot be read
 
+    def trackers(self) -> list[Tracker]:
+        return list(self._trackers.values())
+
     def sync(self, current: OpenScan | None) -> None:
         """Take over the records of a scene that was just loaded, and the edits to the points of closed scans."""
         self._adopt(current)

@@ -73,6 +73,12 @@ def filesOf(volumeNode: Any) -> list[Path]:
     return _indexedFiles(_indexedUids(volumeNode)) or _filesRead(volumeNode)
 
 
+def openDatabase() -> Any:
+    """Return Slicer's DICOM database, or None while it has none."""
+    database = getattr(slicer, "dicomDatabase", None)
+    return database if database and database.isOpen else None
+
+
 def _indexedUids(volumeNode: Any) -> list[str]:
     return (volumeNode.GetAttribute("DICOM.instanceUIDs") or "").split()  # set by the DICOM module
 
@@ -86,8 +92,8 @@ def _gapsUnderAcquisitionTransform(volumeNode: Any) -> tuple[SliceGap, ...]:
 
 
 def _indexedFiles(uids: list[str]) -> list[Path]:
-    database = getattr(slicer, "dicomDatabase", None)
-    names = map(database.fileForInstance, uids) if database and database.isOpen else ()
+    database = openDatabase()
+    names = map(database.fileForInstance, uids) if database else ()
     return [Path(name) for name in dict.fromkeys(names) if name]
 
 

@@ -5,7 +5,7 @@ Observers only note that something changed. `sync` then looks at the scene as it
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -90,6 +90,16 @@ class Tracker:
                 self._noduleIds[pointId] = nodule.id
                 nodule = nodule.reviewed(name=points.readPoints(pointsNode)[pointId].name)
         self.stored.put(nodule)
+
+    def takeClicksOn(self, volumeNodes: Collection[Any]) -> list[points.ControlPoint]:
+        """Remove the points that were just placed on these volumes, before they become nodules, and return them."""
+        node = self.stored.pointsNode
+        new = points.readPoints(node).items() if self.hasNewPoints and not self.isDragging else ()
+        clicks = {key: point for key, point in new if key not in self._noduleIds and point.placedOn in volumeNodes}
+        for pointId, point in clicks.items():
+            node.RemoveNthControlPoint(node.GetNthControlPointIndexByID(pointId))
+            points.freeNumber(node, point.name)
+        return list(clicks.values())
 
     def checkPlaces(self) -> None:
         """Hold every nodule against the volume as it is now."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from noduletype.io.hounsfield import check_ct
 
 SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MIP_SLAB_MM = 10.0
+EARLIER_VIEW = "NoduleEarlier"  # the slice view that the reading layout adds for an earlier scan
 _LUNG_SHOWN_FROM_HU = -950
 _READABLE_OPACITY = 0.3
 _IN_PLANE_MM = 0.5
@@ -160,7 +162,8 @@ def _layers() -> list[tuple[Any, Any]]:
     }
     layers = []
     for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
-        if view.GetLayoutName() in inLayout or not inLayout:  # a layout without slice views changes nothing
+        isInLayout = view.GetLayoutName() in inLayout or not inLayout  # a layout without slice views changes nothing
+        if isInLayout and view.GetLayoutName() != EARLIER_VIEW:
             isReadable = view.GetForegroundOpacity() >= _READABLE_OPACITY
             foreground = find(view.GetForegroundVolumeID() or "") if isReadable else None
             layers.append((find(view.GetBackgroundVolumeID() or ""), foreground))
@@ -196,9 +199,22 @@ def showVolume(volumeNode: Any) -> None:
     slicer.util.setSliceViewerLayers(background=volumeNode, fit=True)
 
 
-def jumpTo(pointLps: Point, fieldOfViewMm: float | None = None) -> None:
-    """Bring a point into every slice view. With a field of view, also centre it and zoom the shorter side to that."""
-    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+def viewsHolding(volumeNode: Any, pointLps: Point) -> list[Any]:
+    """Return the slice nodes that can go to a volume's point: its own, and any other that would not turn black."""
+    own, views = viewsShowing(volumeNode), []
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        logic, boundsRas = slicer.app.applicationLogic().GetSliceLogic(view), np.zeros(6)
+        if background := logic and logic.GetBackgroundLayer().GetVolumeNode():
+            background.GetRASBounds(boundsRas)
+        pointRas = swap_ras_lps(pointLps)
+        if view in own or not background or ((boundsRas[::2] <= pointRas) & (pointRas <= boundsRas[1::2])).all():
+            views.append(view)
+    return views
+
+
+def jumpTo(pointLps: Point, fieldOfViewMm: float | None = None, views: Collection[Any] | None = None) -> None:
+    """Bring a point into slice views, by default all. A field of view centres it and zooms the shorter side."""
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode") if views is None else views:
         if fieldOfViewMm:
             width, height, depth = sliceNode.GetFieldOfView()
             zoom = fieldOfViewMm / min(width, height)
@@ -221,10 +237,10 @@ def isZoomedIn(volumeNode: Any) -> bool:
     return False
 
 
-def zoomOut() -> None:
+def zoomOut(leftOut: Collection[Any] = ()) -> None:
     """Fit each slice view to its volume, on the slice that it shows."""
     for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        if logic := slicer.app.applicationLogic().GetSliceLogic(sliceNode):
+        if sliceNode not in leftOut and (logic := slicer.app.applicationLogic().GetSliceLogic(sliceNode)):
             offsetMm = sliceNode.GetSliceOffset()
             logic.FitSliceToAll()
             sliceNode.SetSliceOffset(offsetMm)

@@ -12,6 +12,7 @@ from typing import Any
 import qt
 import slicer
 
+from ..scene.volumes import EARLIER_VIEW
 from .style import column
 
 _PANE_TAG = "NoduleTypeClassifierPane"
@@ -28,17 +29,18 @@ def sliceView(name: str, orientation: str, label: str, color: str) -> str:
     return f'<view class="vtkMRMLSliceNode" singletontag="{name}">{defaults}</view>'
 
 
-THREE_PLANES = f"""
-<layout type="vertical" split="true">
-  <item splitSize="600">{sliceView("Red", "Axial", "R", "#F34A33")}</item>
-  <item splitSize="400">
-    <layout type="horizontal">
-      <item>{sliceView("Green", "Coronal", "G", "#6EB04B")}</item>
-      <item>{sliceView("Yellow", "Sagittal", "Y", "#EDD54C")}</item>
-    </layout>
-  </item>
-</layout>
-"""
+def _overCoronalAndSagittal(*views: str) -> str:
+    def row(*views: str) -> str:
+        return f'<layout type="horizontal">{"".join(f"<item>{view}</item>" for view in views)}</layout>'
+
+    lower = row(sliceView("Green", "Coronal", "G", "#6EB04B"), sliceView("Yellow", "Sagittal", "Y", "#EDD54C"))
+    items = f'<item splitSize="600">{row(*views)}</item><item splitSize="400">{lower}</item>'
+    return f'<layout type="vertical" split="true">{items}</layout>'
+
+
+_AXIAL = sliceView("Red", "Axial", "R", "#F34A33")
+THREE_PLANES = _overCoronalAndSagittal(_AXIAL)
+THEN_AND_NOW = _overCoronalAndSagittal(sliceView(EARLIER_VIEW, "Axial", "Earlier", "#56B4E9"), _AXIAL)
 
 
 class ReadingLayout:
@@ -71,7 +73,9 @@ class ReadingLayout:
             self._usersLayout, self._fourUp = layouts.layout, node.GetLayoutDescription(_FOUR_UP)
         description = f'<layout type="horizontal"><item><{_PANE_TAG}/></item><item>{slices}</item></layout>'
         _setLeastViewWidth(_LEAST_VIEW_WIDTH)
-        node.SetLayoutDescription(_FOUR_UP, description)
+        if node.GetLayoutDescription(_FOUR_UP) != description:
+            node.SetLayoutDescription(_FOUR_UP, description)
+            _setLeastViewWidth(_LEAST_VIEW_WIDTH)  # of a view that has just been made
         if isNew and not self._prefersOwn:
             layouts.setLayout(_FOUR_UP)
         self._movePane(holder if self.isShown else self.fallback)

@@ -150,8 +150,24 @@ class ctkDICOMDatabase(QtCore.QObject):
 
     def __init__(self):
         super().__init__()
-        self._files = {}
+        self._files, self._headers = {}, {}
         self._folder = tempfile.TemporaryDirectory()
+
+    def _index(self, paths):
+        self._files.update({self.fileValue(str(path), "0008,0018"): str(path) for path in paths})
+
+    def _forget(self):
+        self._files, self._headers = {}, {}
+
+    def patients(self):
+        return tuple({self.fileValue(path, "0010,0020") for path in self._files.values()})
+
+    def fieldForPatient(self, field, patient):
+        assert field == "PatientID"
+        return patient
+
+    def studiesForPatient(self, patient):
+        return tuple({self.fileValue(path, "0020,000d") for path in self._with("0010,0020", patient)})
 
     def fileForInstance(self, uid):
         return self._files.get(uid, "")
@@ -179,7 +195,9 @@ class ctkDICOMDatabase(QtCore.QObject):
     def fileValue(self, path, tag):
         if not Path(path).is_file():
             return ""
-        element = pydicom.dcmread(path, stop_before_pixels=True).get(tuple(int(part, 16) for part in tag.split(",")))
+        if path not in self._headers:
+            self._headers[path] = pydicom.dcmread(path, stop_before_pixels=True)
+        element = self._headers[path].get(tuple(int(part, 16) for part in tag.split(",")))
         if element is None or element.is_empty:
             return ""
         return "\\".join(map(str, element.value)) if element.VM > 1 else str(element.value)

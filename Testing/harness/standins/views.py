@@ -3,6 +3,7 @@
 Drawing is done in software, so a view draws only when it is asked to.
 """
 
+import re
 from typing import ClassVar
 
 import slicer
@@ -147,11 +148,13 @@ class qMRMLSliceView(QtWidgets.QWidget):
 class qMRMLSliceWidget(QtWidgets.QWidget):
     def __init__(self, name, application):
         super().__init__()
-        orientation, colour = VIEWS[name]
+        orientation, colour = VIEWS.get(name, ("Axial", "#888888"))
         self._logic = slicer.vtkMRMLSliceLogic()
         self._logic.SetMRMLApplicationLogic(application)
         self._logic.SetMRMLScene(application.GetMRMLScene())
-        node = self._logic.AddSliceNode(name)
+        # The layout logic has already made the node of a view that only a description names.
+        node = application.GetMRMLScene().GetSingletonNode(name, "vtkMRMLSliceNode") or self._logic.AddSliceNode(name)
+        self._logic.SetSliceNode(node)
         node.SetDefaultOrientation(orientation)
         node.SetOrientation(orientation)
         application.GetSliceLogics().AddItem(self._logic)
@@ -197,7 +200,7 @@ class qSlicerSingletonViewFactory(QtCore.QObject):
 class qSlicerLayoutManager(QtCore.QObject):
     """The layout number is kept in the real layout node, but the three slice views are always the ones shown.
 
-    A registered widget is shown to their left while the layout's description names it.
+    A registered widget is shown to their left while the layout's description names it, and so is a further slice view.
     """
 
     _layoutChanged = QtCore.Signal(int)
@@ -211,7 +214,7 @@ class qSlicerLayoutManager(QtCore.QObject):
         self._logic = slicer.vtkMRMLLayoutLogic()
         self._logic.SetMRMLScene(application.GetMRMLScene())
         self._viewport = QtWidgets.QWidget()
-        self._factories = []
+        self._factories, self._further = [], {}
         self._logic.GetLayoutNode().AddObserver("ModifiedEvent", self._showRegisteredWidgets)
         beside, grid = QtWidgets.QHBoxLayout(self._viewport, spacing=2), QtWidgets.QGridLayout(spacing=2)
         beside.setContentsMargins(0, 0, 0, 0)
@@ -233,7 +236,7 @@ class qSlicerLayoutManager(QtCore.QObject):
         self._logic.GetLayoutNode().SetViewArrangement(number)
         for name, widget in self._widgets.items():
             is_left_out = number == slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView and name != "Red"
-            widget.mrmlSliceNode().SetMappedInLayout(not is_left_out)
+            widget.mrmlSliceNode().SetMappedInLayout(not is_left_out if name in VIEWS else name in self._further)
         self._layoutChanged.emit(number)
 
     def registerViewFactory(self, factory):
@@ -245,6 +248,18 @@ class qSlicerLayoutManager(QtCore.QObject):
         description = self._logic.GetLayoutNode().GetCurrentLayoutDescription() or ""
         for factory in self._factories:
             factory._widget.setVisible(f"<{factory._tag}" in description)
+        names = set(re.findall(r'"vtkMRMLSliceNode" singletontag="(Nodule\w+)"', description))
+        for name in self._further.keys() - names:
+            widget = self._further.pop(name)
+            widget.mrmlSliceNode().SetMappedInLayout(False)
+            widget.hide()
+        for name in names - self._further.keys():
+            if name not in self._widgets:
+                self._widgets[name] = qMRMLSliceWidget(name, self._application)
+                self._viewport.layout().insertWidget(len(self._factories), self._widgets[name], 1)
+            widget = self._further[name] = self._widgets[name]
+            widget.mrmlSliceNode().SetMappedInLayout(True)
+            widget.show()
 
     def layoutLogic(self):
         return self._logic
