@@ -115,14 +115,22 @@ def _by_doubling_time(facts: Facts, growth: Growth) -> Advice:
         return Advice.of(WORK_UP, f"growing, volume doubling time ≤ {FAST_DOUBLING_DAYS} days {seen}")
     next_ct = _next_yearly_ct(growth)
     if not growth.spans(12):
-        return Advice.of(next_ct, f"before 12 months, volume doubling time > {FAST_DOUBLING_DAYS} days {seen}")
+        rule = f"before 12 months, volume doubling time > {FAST_DOUBLING_DAYS} days {seen}"
+        return _unless_high_risk(facts, next_ct, rule)
     if days <= SLOW_DOUBLING_DAYS:
         rule = f"volume doubling time of {FAST_DOUBLING_DAYS} to {SLOW_DOUBLING_DAYS} days {seen}"
         return Advice.of(BIOPSY_OR_CT, rule)
     rule = f"volume doubling time > {SLOW_DOUBLING_DAYS} days {seen}"
     if growth.estimated or _has_thick_slices(facts):
-        return Advice.of(replace(next_ct, proviso="discharge needs volumetry on thin sections"), rule)
-    return Advice.of(replace(next_ct, action=Action.DISCHARGE_OR_CT), rule)
+        return _unless_high_risk(facts, replace(next_ct, proviso="discharge needs volumetry on thin sections"), rule)
+    return _unless_high_risk(facts, replace(next_ct, action=Action.DISCHARGE_OR_CT), rule)
+
+
+def _unless_high_risk(facts: Facts, surveillance: FollowUp, rule: str) -> Advice:
+    """Watch a growing nodule only if it would be watched on a first CT. BTS's rows for surveillance presume that."""
+    if _size(facts).is_below(BROCK_FROM):
+        return Advice.of(surveillance, rule)
+    return _pet_by_brock(facts, surveillance, rule)
 
 
 def _next_yearly_ct(growth: Growth) -> FollowUp:
@@ -171,7 +179,11 @@ def _first_solid(facts: Facts, size: RuleSize) -> Advice:
     large = f"{size.limit(BROCK_FROM)} {size.unit}"
     if size.is_below(BROCK_FROM):
         return Advice.of(CT_AT_3_AND_12, f"solid, first CT, {size.limit(THREE_MONTHS_FROM)} to < {large} ({size})")
-    advice = _by_brock(facts, CT_AT_3_AND_12, PET, f"solid, first CT, ≥ {large} ({size})")
+    return _pet_by_brock(facts, CT_AT_3_AND_12, f"solid, first CT, ≥ {large} ({size})")
+
+
+def _pet_by_brock(facts: Facts, surveillance: FollowUp, rule: str) -> Advice:
+    advice = _by_brock(facts, surveillance, PET, rule)
     return advice.with_notes(HERDER_NOTE) if advice.urgency is PET.urgency else advice
 
 

@@ -81,6 +81,15 @@ def test_follow_up_by_volume(before, now, days, doubling_days, row):
     assert (found.advice["bts"].text, found.growth.estimated) == (row, False)
 
 
+@pytest.mark.parametrize("days", [200, 365])  # it doubles in 505 and in 921 days
+def test_slow_growth_does_not_spare_a_nodule_the_pet_that_it_would_get_on_a_first_ct(days):
+    grown = {"volume_mm3": 7900, "earlier_volume_mm3": 6000, "days": days}
+    assert advice("spiculated", 25, **grown).text == bts.PET.sentence
+    unknown_patient = case("spiculated", 25, **grown).advice["bts"]
+    assert [each.condition for each in unknown_patient.follow_ups] == ["Brock < 10%", "Brock ≥ 10%"]
+    assert advice("solid", 9, volume_mm3=395, earlier_volume_mm3=300, days=days).urgency < bts.PET.urgency
+
+
 def test_a_doubling_time_from_diameters_is_called_an_estimate():
     found = case("solid", 8, earlier_long_mm=6, days=180)
     assert found.growth.doubling_days == pytest.approx(144.6, abs=0.05)
