@@ -33,6 +33,11 @@ class NoduleType(str, Enum):
         raise InputError(f"'{text}' is not a nodule type. Use one of: {', '.join(cls)}.")
 
 
+def says_no_nodule(text: str) -> bool:
+    """Tell whether a label is "not a nodule", "no nodule" or "non-nodule", however its words are joined."""
+    return _squeezed(text) in ("notanodule", "nonodule", "nonnodule")
+
+
 def _squeezed(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 

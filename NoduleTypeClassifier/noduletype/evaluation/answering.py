@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +56,18 @@ def answer_nodules(
         except InputError as error:
             errors.update(dict.fromkeys(group, error.for_files))
         progress(len(answered) + len(errors), len(entries))
-    return [answered[entry] for entry in entries if entry in answered], errors
+    return _by_patient([answered[entry] for entry in entries if entry in answered]), errors
+
+
+def _by_patient(nodules: Sequence[AnsweredNodule]) -> list[AnsweredNodule]:
+    """Count every scan of a patient as trained on if a model recognises one."""
+    seen = {(each.labels.patient, name) for each in nodules for name, was in each.trained_on.items() if was}
+    return [
+        replace(
+            each, trained_on={name: (each.labels.patient, name) in seen or was for name, was in each.trained_on.items()}
+        )
+        for each in nodules
+    ]
 
 
 def _answer_scan(

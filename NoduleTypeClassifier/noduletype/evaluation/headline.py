@@ -23,6 +23,8 @@ def headline(figures: Figures) -> Iterator[tuple[str, str]]:
         which = "Malignant" if costly["is_outcome"] else "Suspicious"
         yield f"{which} called calcified or perifissural", format_share(costly["called_benign_type"])
     yield '"No nodule" on nodules', format_share(types["called_no_nodule"])
+    if rejected := figures.get("no_nodule_on_non_nodules"):
+        yield '"No nodule" on what is not a nodule', format_share(rejected)
     if size := figures["size"]:
         yield from _size(size)
     if figures["score"]:

@@ -13,6 +13,7 @@ from ..imaging.scan import Cube
 from ..io.images import read_image
 from ..io.scan_finder import path_in
 from ..io.tables import TableRow
+from ..nodule_type import says_no_nodule
 
 
 def first_known(*values: float | None) -> float:
@@ -35,6 +36,11 @@ def rating_in(row: TableRow, name: str) -> float | None:
     if value is not None and not 1 <= value <= top:
         raise row.error(f"{value:g} is not on LIDC-IDRI's scale of 1 to {top}. Leave a missing rating empty.", name)
     return value
+
+
+def is_no_nodule(row: TableRow) -> bool:
+    """Tell whether the list gives the point as "not a nodule"."""
+    return bool(row.parse("type", says_no_nodule))
 
 
 def malignant_in(row: TableRow) -> float:

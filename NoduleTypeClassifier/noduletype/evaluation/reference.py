@@ -20,7 +20,7 @@ from ..io.nodule_list import ListedNodule
 from ..io.tables import Table, TableRow, read_table
 from ..nodule_type import TYPES, NoduleType
 from .contrast import contrast_band
-from .labels import first_known, malignant_in, number_in, rating_in, size_in
+from .labels import first_known, is_no_nodule, malignant_in, number_in, rating_in, size_in
 
 NO_TYPE = -1
 
@@ -48,7 +48,7 @@ class NoduleLabels(NamedTuple):
     @classmethod
     def of(cls, entry: ListedNodule) -> NoduleLabels:
         """Read a row of a list. Raises InputError for a cell that cannot be read."""
-        row, kind = entry.row, entry.row.parse("type", NoduleType.parse)
+        row, kind = entry.row, None if is_no_nodule(entry.row) else entry.row.parse("type", NoduleType.parse)
         sex, age, lobe, spiculated = (row.parse(n, INPUTS[n].parse) for n in ("sex", "age", "lobe", "spiculated"))
         blood_hu, listed = row.number("blood_hu"), {True: "listed as yes", False: "listed as no", None: None}
         return cls(

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import __version__
 from ..base.output import check_output, whole_files, write_text
-from ..base.statistics import RESAMPLES
+from ..base.statistics import RESAMPLES, Bootstrap, Share
 from ..base.values import counted, yes_no_unknown
 from ..errors import InputError
 from ..io.nodule_list import ListedNodule, NoduleList
@@ -20,11 +20,12 @@ from .answering import AnsweredNodule
 from .cohort import cohort
 from .differences import paired_differences
 from .figures import FIGURES, PAGE, model_figures, to_json
+from .labels import is_no_nodule
 from .measures import Figures
 from .predictions import ANSWER_COLUMNS, Predictions
 from .reference import NoduleLabels, Reference
 from .validation_page import validation_page
-from .worst_cases import worst_cases
+from .worst_cases import SHOWN, WorstCase, worst_cases
 
 FORMAT_VERSION = 1
 ANSWERS = "answers.csv"
@@ -52,7 +53,8 @@ def check_validation(nodules: NoduleList, readers_path: Path | None, folder: Pat
 class Validation:
     """The figures of each model, and each later model's differences from the first.
 
-    Nodules in scans that any model was trained on are left out, unless they are to be kept or there are no others.
+    Nodules of patients that any model was trained on are left out, unless they are to be kept or there are no others.
+    Points that the list gives as "not a nodule" count in one figure of their own.
     """
 
     def __init__(
@@ -66,11 +68,16 @@ class Validation:
             raise InputError(f"No row of the list could be answered. The first: {next(iter(errors.values()))}")
         self._answered, self._errors = answered, errors
         new = [nodule for nodule in answered if not any(nodule.trained_on.values())]
-        self._counted = answered if keep_training_scans or not new else new
+        has_new = not all(is_no_nodule(each.entry.row) for each in new)
+        self._counted = new if has_new and not keep_training_scans else answered
         self._trained_on_count = len(answered) - len(new)
-        self.reference = Reference.of(answered[0].entry.row.table, [n.labels for n in self._counted], readers_path)
+        self._nodules = [each for each in self._counted if not is_no_nodule(each.entry.row)]
+        self._non_nodules = [each for each in self._counted if is_no_nodule(each.entry.row)]
+        if not self._nodules:
+            raise InputError("The list gives every point that could be answered as not a nodule. Add some nodules.")
+        self.reference = Reference.of(answered[0].entry.row.table, [n.labels for n in self._nodules], readers_path)
         self.answers = {
-            name: Predictions.from_rows(range(len(self._counted)), [nodule.answers[name] for nodule in self._counted])
+            name: Predictions.from_rows(range(len(self._nodules)), [nodule.answers[name] for nodule in self._nodules])
             for name in answered[0].answers
         }
 
@@ -81,7 +88,7 @@ class Validation:
             "version": FORMAT_VERSION,
             "software": __version__,
             "resamples": RESAMPLES,
-            "nodules": len(self._counted),
+            "nodules": len(self._nodules),
             "patients": len(set(self.reference["patient"])),
             "cautions": list(self._cautions()),
             "models": {name: self._model_figures(name) for name in self.answers},
@@ -91,7 +98,8 @@ class Validation:
 
     def write(self, folder: Path, title: str = "Validation", verdict: str = "") -> None:
         """Write the page, the figures and every answer into a folder, all or none."""
-        page = validation_page(title, verdict, self.figures, self.reference, self.answers, self._counted)
+        pictured = [*self._nodules, *self._non_nodules]
+        page = validation_page(title, verdict, self.figures, self.reference, self.answers, pictured)
         columns = ("id", "line", "model", "weights", "counted", "trained_on", "error", *ANSWER_COLUMNS)
         rows = sorted(self._rows(), key=lambda row: row["line"])
         with whole_files(folder, _FILES) as draft:
@@ -107,13 +115,26 @@ class Validation:
             "weights": distinct("weights"),
             "trained_on": dict(Counter(yes_no_unknown(nodule.trained_on[name]) for nodule in self._counted)),
             **model_figures(self.reference, name, self.answers[name], distinct("score_name")),
-            "worst_cases": worst_cases(self.reference, self.answers[name]),
+            "no_nodule_on_non_nodules": self._rejected_share(name),
+            "worst_cases": {**worst_cases(self.reference, self.answers[name]), **self._taken_for_nodules(name)},
         }
+
+    def _rejected_share(self, name: str) -> Share | None:
+        if not self._non_nodules:
+            return None
+        bootstrap = Bootstrap([each.labels.patient for each in self._non_nodules])
+        return bootstrap.share([not each.answers[name]["is_nodule"] for each in self._non_nodules])
+
+    def _taken_for_nodules(self, name: str) -> dict[str, list[WorstCase]]:
+        """List the first non-nodules that a model gave a type. They are numbered after the nodules."""
+        numbered = enumerate(self._non_nodules, len(self._nodules))
+        cases = [WorstCase(number, each.labels.id, "") for number, each in numbered if each.answers[name]["is_nodule"]]
+        return {"Not a nodule, but taken for one": cases[:SHOWN]} if cases else {}
 
     def _cautions(self) -> Iterator[str]:
         if self._errors:
             yield f"Left out: {counted(len(self._errors), 'row')} with an error, which {ANSWERS} gives."
-        seen = f"{counted(self._trained_on_count, 'nodule')} in scans that the weights were trained on"
+        seen = f"{counted(self._trained_on_count, 'nodule')} of patients that the weights were trained on"
         if len(self._counted) < len(self._answered):
             yield f"Left out: {seen}."
         elif self._trained_on_count:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 
 from ..errors import InputError
-from ..nodule_type import NoduleType
+from ..nodule_type import NoduleType, says_no_nodule
 
 
 class Word(str, Enum):
@@ -27,7 +27,7 @@ class Label(Word):
     @classmethod
     def parse(cls, text: str) -> Label:
         """Read a label however its words are joined. The model's "no nodule" is "not a nodule"."""
-        if "".join(filter(str.isalnum, text.lower())) in ("notanodule", "nonodule", "nonnodule"):
+        if says_no_nodule(text):
             return cls.NOT_A_NODULE
         try:
             return cls(NoduleType.parse(text).value)

@@ -99,9 +99,27 @@ def test_training_scans_are_left_out_or_said_to_flatter(evaluate):
         assert figures["nodules"] == count and caution in figures["cautions"][0]
 
 
+def test_a_patient_is_left_out_whole_if_one_of_their_scans_was_trained_on(evaluate, monkeypatch):
+    monkeypatch.setattr("noduletype.analysis.analyzer.Analyzer.trained_on", lambda *_: next(answers))
+    answers, rows = iter([False, True, False]), [{**row, "patient": name} for row, name in zip(ROWS, "aab")]
+    assert evaluate(["type", "patient"], rows=rows)["nodules"] == 1
+    assert [row["trained_on"] for row in read("out/answers.csv")] == ["yes", "yes", "no"]
+
+
+def test_points_that_are_not_a_nodule_have_a_figure_of_their_own(evaluate):
+    rows = [ROWS[0], {**ROWS[1], "type": "Not a nodule"}, {**ROWS[0], "id": "lung", "x": 18, "type": "no nodule"}]
+    figures = evaluate(["type"], rows=rows)
+    own, answers = figures["models"]["bundled"], read("out/answers.csv")
+    assert (figures["nodules"], own["types"]["called_no_nodule"]["total"]) == (1, 1)
+    share = own["no_nodule_on_non_nodules"]
+    assert (share["hits"], share["total"]) == (sum(row["is_nodule"] == "0" for row in answers[1:]), 2)
+    assert own["worst_cases"]["Not a nodule, but taken for one"][0]["id"] == "large"
+
+
 @pytest.mark.parametrize(
     ("column", "value", "cause"),
     [
+        ("type", "not a nodule", "Add some nodules"),
         ("type", "", "nothing to compare with"),
         ("type", "fluffy", "line 2, column type"),
         ("outcome", "perhaps", "line 2, column outcome"),
