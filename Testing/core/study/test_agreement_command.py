@@ -92,7 +92,10 @@ def test_the_patient_column_decides_what_is_resampled(agreement):
         ("case,reader,label,patient\n1,a,x,p\n1,b,x,q\n", "another patient"),
         ("case,reader,label\n1,a,x\n2,b,x\n", "nothing to compare"),
         ("case,reader,label\n", "nothing to compare"),
-        ("Ann,Ben\nx,y\n", "no column named case"),
+        ("Ann\nx\n", "no column named case"),
+        ("accession,Ann,Ben\n17,1,2\n5,2,2\n9,1,1\n", "accession may not be a reader"),
+        ("x,y\nx,x\ny,y\n", "x may not be a reader"),
+        ("reader,label\nAnn,x\nAnn,y\n", "needs the columns case, reader and label"),
         ("case,Ann\n1,x\n", "one for each reader"),
         ("case,doctor,label\n1,a,x\n2,b,x\n", "needs the columns case, reader and label"),
         ("case,Ann,ann\n1,x,y\n", "two columns for one reader"),
@@ -117,6 +120,17 @@ def test_a_column_for_each_reader_gives_the_same_as_a_row_for_each_label(agreeme
     with_others = "case,scanner,Ann,Ben\n1,GE,solid,solid\n2,GE,part-solid,part-solid\n3,GE,solid,calcified\n"
     assert "the column scanner has none of the others' labels" in agreement(with_others)
     assert agreement(with_others, "--json", "--readers", "ann, ben") == agreement(CLEAN, "--json")
+
+
+@pytest.mark.parametrize("scale", ["nominal", "ordinal", "measure"])
+def test_without_a_column_for_the_case_each_row_is_one(agreement, scale):
+    rows = [(1, 2, 1), (2, 2, 3), (3, 3, 3), (1, 1, 2), (3, 2, 3)]
+    named, options = wide(rows), ("--json", "--scale", scale)
+    expected = agreement(named, *options)
+    bare = "".join(line.partition(",")[2] for line in named.splitlines(keepends=True))
+    for text in (bare, bare.replace(",", ";"), named.replace("case", '""'), named.replace("case", "No.")):
+        assert agreement(text, *options) == expected
+    assert agreement(named.replace("case", "accession"), *options, "--readers", "Ann,Ben,Cai") == expected
 
 
 def test_a_reference_is_compared_but_is_none_of_the_readers(agreement):
@@ -173,7 +187,7 @@ def test_the_icc_and_the_limits_match_pingouin_and_numpy(agreement, pingouin_icc
         ),
         (("--scale", "ordinal", "--order", "solid,Solid"), "a label twice"),
         (("--order", "a,b"), "Add --scale ordinal"),
-        (("--readers", "Ann,Ben"), "no column named Ann, Ben"),
+        (("--readers", "Ann,Ben"), "Its header needs Ann, Ben"),
     ],
 )
 def test_what_does_not_fit_the_scale_is_named(agreement, options, message):

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.values import MACHINE_BLANKS, is_unknown, parse_number, without_zero_decimals
 from ...errors import InputError
-from ...io.tables import Table, TableRow, column_key, read_table
+from ...io.tables import Table, TableRow, column_key, read_any_text, read_table
 from ..names import name_key
 from ..questions import BUILT_IN
 from ..terms import Label, Role
@@ -26,9 +26,14 @@ MAX_STEPS = 101  # of an ordinal scale, so that ratings from 0 to 100 fit
 # Only these mean "not read". In anyone's labels "-", "?" and "unknown" can be answers.
 _UNREAD_CELLS = ("", "na")
 _PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*\.?", re.IGNORECASE)
+_DECIMAL = re.compile(r"[+-]?\d*[.,]\d+( ?mm)?")
 _NUMBERED_CATEGORY = re.compile(r"(\d{1,3})\s*([a-z]?)")
+_CASE_WORDS = ("nodule", "lesion", "item", "subject", "image", "scan", "patient")
 _ALIASES = {
-    "case": ("case_id", "id", "nodule", "nodule_id", "lesion", "item", "subject", "image", "patient", "patient_id"),
+    "case": (
+        *("case_id", "case_no", "case_number", "id"),
+        *(thing + ending for thing in _CASE_WORDS for ending in ("", "_id", "_no", "_number")),
+    ),
     "reader": ("observer", "rater", "reader_id", "radiologist", "annotator"),
     "label": ("type", "rating", "value", "score", "measurement", "answer"),
     "patient": ("patient_id",),
@@ -37,6 +42,7 @@ _ALIASES = {
 _SUMMARIES = {"mean", "average", "median", "sd", "min", "max", "sum", "total", "difference"}
 _ABOUT_THE_CASE = {
     *(column_key(name) for name in ("", "Unnamed: 0", "case", *_ALIASES["case"])),
+    *("no", "nr", "number", "index", "row", "file", "filename"),
     *("age", "sex", "date", "site", "comment", "comments", "note", "notes", "remark", "remarks"),
     *_SUMMARIES,
 }
@@ -58,12 +64,12 @@ def read_observations(
     given: dict[tuple[int, int], tuple[float, int]] = {}  # (reader, case) → (value, line)
     patients: dict[int, str] = {}
     roles: dict[int, Role] = {}
-    unread_count, is_wide = 0, bool(readers) or not table.has("reader")
+    unread_count, is_wide = 0, bool(readers) or not (table.has("reader") and table.has("case"))
     for row, name, column, text in _wide_cells(table, readers) if is_wide else _long_cells(table):
         if values.is_unread(text):
             unread_count += 1
             continue
-        reader, case = observers.of(name or _filled(row, "reader")), cases.of(_filled(row, "case"))
+        reader, case = observers.of(name or _filled(row, "reader")), cases.of(_case(row))
         try:
             value = values.of(text)
         except InputError as error:
@@ -95,10 +101,39 @@ def read_observations(
 
 
 def _read(path: Path | str, readers: Sequence[str]) -> Table:
-    if not readers:
-        with suppress(InputError):  # whatever is wrong with the file is met again below
-            return read_table(path, ("case", "reader"), _ALIASES)
-    return read_table(path, ("case", *readers), _ALIASES)
+    if readers:
+        return read_table(path, readers, _ALIASES)
+    with suppress(InputError):  # whatever is wrong with the file is met again below
+        return read_table(path, ("case", "reader"), _ALIASES)
+    try:
+        return read_table(path, ("case",), _ALIASES)
+    except InputError:
+        first_line = read_any_text(Path(path)).lstrip().partition("\n")[0]
+        names = [name for name in re.split(r"[,;\t|]", first_line) if column_key(name)]
+        if len(names) < 2:
+            raise
+    table = read_table(path, names, _ALIASES)
+    _require_only_readers(table)
+    return table
+
+
+def _require_only_readers(table: Table) -> None:
+    """Refuse a table without a column for the case if one of its columns may name the cases, or is no name at all."""
+    for place, name in enumerate(table.columns):
+        cells = [row.cells[place] for row in table]
+        are_measured = any(_DECIMAL.fullmatch(without_zero_decimals(cell)) for cell in cells)
+        may_name_cases = place == 0 and len(set(cells)) == len(cells) > 2 and not are_measured
+        is_answer = name in cells or _DECIMAL.fullmatch(name)
+        if column_key(name) not in _ABOUT_THE_CASE and (may_name_cases or is_answer):
+            raise InputError(
+                f"{table.path} has no column named case, and {name} may not be a reader. Begin with a header that has "
+                "case and the readers' names, or name the readers' columns with --readers."
+            )
+
+
+def _case(row: TableRow) -> str:
+    """Return the name of a row's case. In a table without that column, each row is a case."""
+    return _filled(row, "case") if row.table.has("case") else f"{row.line:09}"
 
 
 def _long_cells(table: Table) -> Iterator[tuple[TableRow, str, str, str]]:
@@ -117,14 +152,14 @@ def _wide_cells(table: Table, readers: Sequence[str]) -> Iterator[tuple[TableRow
     keys = list(map(column_key, table.columns))
     places = [place for place, key in enumerate(keys) if (key in chosen if chosen else key not in _ABOUT_THE_CASE)]
     names = [table.columns[place] for place in places]
-    if len(names) < 2 or (table.has("label") and not chosen):
+    if len(names) < 2 or ((table.has("label") or table.has("reader")) and not chosen):
         raise InputError(
             f"{table.path} needs the columns case, reader and label, or the column case and one for each reader. "
             f"It has: {', '.join(table.columns)}. If only some of these are readers, name them with --readers."
         )
     if len(set(map(_identifier_key, names))) < len(names):
         raise InputError(f"{table.path} has two columns for one reader. Give each its own name: {', '.join(names)}")
-    rows = (row for row in table if column_key(row.text("case")) not in _SUMMARIES)
+    rows = (row for row in table if _SUMMARIES.isdisjoint(map(column_key, (row.text("case"), row.cells[0]))))
     return ((row, name, name, row.cells[place]) for row in rows for name, place in zip(names, places))
 
 
