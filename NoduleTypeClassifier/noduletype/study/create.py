@@ -174,6 +174,9 @@ class _Builder:
                 trained_on=trained_on,
                 reference_values=item.reference_values,
                 outcome=item.outcome,
+                slice_mm=round(scan.slice_mm, 2),
+                age_years=scan.age_years,
+                sex=scan.sex,
             )
         if not self._problems:  # after the first, the rest is only checked
             write_scan(self._folder / SCANS_FOLDER / name, scan)

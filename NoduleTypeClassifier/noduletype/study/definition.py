@@ -82,9 +82,14 @@ class StudyCase:
     trained_on: dict[str, bool | None]  # by model; None where that cannot be told
     reference_values: dict[str, Value] = field(default_factory=dict)  # by question, for those other than the type
     outcome: bool | None = None  # the truth for ROC curves, such as proven cancer
+    slice_mm: float | None = None  # these three are the scan's own, for the cohort table
+    age_years: int | None = None
+    sex: str | None = None
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> StudyCase:
+    def from_json(cls, stored: dict[str, Any], version: int) -> StudyCase:
+        if version == 1:  # its "no" only says that the patient's ID was not found, as a pseudonym never is
+            stored = {**stored, "trained_on": {model: was or None for model, was in stored["trained_on"].items()}}
         parts = {
             "point_lps": as_point(stored["point_lps"]),
             "references": {name: Label(label) for name, label in stored["references"].items()},
@@ -147,8 +152,8 @@ class Study:
                 stored["balanced"],
                 tuple(stored["references"]),
                 dict(stored["models"]),
-                tuple(map(StudyCase.from_json, stored["cases"])),
-                tuple(map(StudyCase.from_json, stored.get("practice_cases", ()))),
+                tuple(StudyCase.from_json(case, stored["version"]) for case in stored["cases"]),
+                tuple(StudyCase.from_json(case, stored["version"]) for case in stored.get("practice_cases", ())),
                 tuple(stored.get("subgroups", ())),
                 StudyRecord(**stored["record"]) if stored.get("record") else None,
                 dict(stored.get("reference_columns", {})),

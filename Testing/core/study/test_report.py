@@ -1,5 +1,6 @@
 import dataclasses
 import html
+import json
 import re
 import shutil
 from pathlib import Path
@@ -81,7 +82,7 @@ def test_every_pair_matches_scikit_learn_with_an_unfinished_reader(tmp_path, clo
     assert "human–human" not in text_of(page)
     votes, _ = inter_rater.aggregate_raters([[given["Ann"][case].value, b.value] for case, b in given["Ben"].items()])
     assert float(averages["readers"]["kappa"]) == pytest.approx(inter_rater.fleiss_kappa(votes), abs=1e-6)
-    for sentence in ("2, of whom 1 finished", "Ben 7 of 12", "left out: Anm", "3 of 12 cases the model trained on"):
+    for sentence in ("2, of whom 1 finished", "Ben 7 of 12", "left out: Anm", "3 of 12 cases the model was trained on"):
         assert sentence in text_of(page)
     again = compare(read_observations(page.with_name("labels.csv")))
     lows = [pair.scores.kappa.low for pair in again.pairs]
@@ -229,6 +230,14 @@ def test_a_half_read_study_of_release_0_1_0_can_be_finished_and_reported(tmp_pat
         ("C0001", "not a nodule", "", "", "solid", "0.6125"),
         ("C0003", "calcified", "", "", "non-solid", "0.6125"),
     ]
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_earlier_releases_not_trained_on_is_unknown(tmp_path, release):
+    shutil.unpack_archive(FROZEN / f"study-{release}.zip", tmp_path)
+    stored = [case["trained_on"]["model"] for case in json.loads((tmp_path / "study/study.json").read_bytes())["cases"]]
+    loaded = [case.trained_on["model"] for case in Study.load(tmp_path / "study").cases]
+    assert False in stored and loaded == [True if was else None for was in stored]
 
 
 def test_a_half_read_sequential_study_of_release_0_2_0_goes_on_in_the_middle_of_a_case(tmp_path, clock):

@@ -184,6 +184,28 @@ def test_the_cohort_counts_each_patient_once(crossover):
     assert cells["Age of patients", "median (quartiles)"] == "64 (57 to 72)"
 
 
+def test_the_cohort_takes_what_the_list_lacks_from_the_scans(tmp_path):
+    study, readers = simulated_study(tmp_path, cases=6, readers=1, questions=QUESTIONS[:1])
+    facts = [(1.0, 50, "male")] * 2 + [(2.5, 60, "female")] * 2 + [(3.0, None, None)] * 2
+    cases = [
+        dataclasses.replace(case, listed={"site": ""}, slice_mm=mm, age_years=age, sex=sex)
+        for case, (mm, age, sex) in zip(study.cases, facts)
+    ]
+    written = Written(dataclasses.replace(study, cases=tuple(cases)), readers)
+    cells = {(row.characteristic, row.level): row.cells[0] for row in written.analysis.cohort.rows}
+    assert cells["Age of patients", "median (quartiles)"].startswith("55 ")
+    assert cells["Sex of patients", "female"] == cells["Sex of patients", "unknown"] == "1 (33%)"
+    assert cells["Slice thickness of scans (mm)", "median (quartiles)"] == "2.50 (1.75 to 2.75)"
+    assert "The slices were 1 to 3 mm thick." in written.text
+
+
+def test_no_interval_goes_beyond_what_a_difference_can_be(tmp_path):
+    rows = Written(*simulated_study(tmp_path, cases=4, questions=QUESTIONS[:1])).rows(
+        "comparisons", endpoint="accuracy"
+    )
+    assert max(-rows.difference_low.min(), rows.difference_high.max()) == 1
+
+
 def test_each_reader_is_compared_with_their_own_second_session(tmp_path):
     written = Written(*simulated_study(tmp_path, Mode.BLINDED, cases=30, readers=2))
     first, second = (written.rows("answers", reader="R2", session=n).set_index("case") for n in (1, 2))

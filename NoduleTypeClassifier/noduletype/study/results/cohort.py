@@ -12,7 +12,7 @@ from .groupings import MAX_LEVELS, Grouping, GroupingOrigin, cells_of, find_colu
 from .readings import Readings, unit_of
 
 # Other columns may identify a patient, so they appear only as subgroups that the organiser chose.
-_PATIENT_COLUMNS = {"Age": ("age", "age_years", "patient_age"), "Sex": ("sex", "gender", "patient_sex")}
+_AGE_COLUMNS, _SEX_COLUMNS = ("age", "age_years", "patient_age"), ("sex", "gender", "patient_sex")
 
 
 class CohortRow(NamedTuple):
@@ -35,17 +35,26 @@ class Cohort:
         scans = np.array([case.scan for case in self._cases])
         for name, units in (("Patients", self._patients), ("Scans", scans), ("Cases", np.arange(len(scans)))):
             yield CohortRow(name, "", [f"{len(set(units[cases])):,}" for cases in self.columns.values()])
-        once_a_patient = [
-            np.flatnonzero(cases)[np.unique(self._patients[cases], return_index=True)[1]]
-            for cases in self.columns.values()
-        ]
-        for name, spellings in _PATIENT_COLUMNS.items():
-            if column := next(filter(None, (find_column(self._readings.study, each) for each in spellings)), None):
-                cells = cells_of(self._readings.study, column)
-                if name == "Age" and (numbers := numbers_in(cells)) is not None:
-                    yield from _quartiles(f"{name} of patients", numbers, once_a_patient, ".0f")
-                elif len(set(cells)) <= MAX_LEVELS:
-                    yield from _shares(f"{name} of patients", levels_in(cells), once_a_patient)
+        once_a_patient = self._once_each(self._patients)
+        ages = self._listed(_AGE_COLUMNS) or [str(case.age_years or "") for case in self._cases]
+        if (years := numbers_in(ages)) is not None:
+            yield from _quartiles("Age of patients", years, once_a_patient, ".0f")
+        else:
+            yield from _categories("Age of patients", ages, once_a_patient)
+        sexes = self._listed(_SEX_COLUMNS) or [case.sex or "" for case in self._cases]
+        yield from _categories("Sex of patients", sexes, once_a_patient)
+        slices_mm = np.array([case.slice_mm for case in self._cases], float)
+        yield from _quartiles("Slice thickness of scans (mm)", slices_mm, self._once_each(scans), ".2f")
+
+    def _once_each(self, units: np.ndarray) -> list[np.ndarray]:
+        """Pick, for each column, one case of each patient or scan."""
+        return [np.flatnonzero(cases)[np.unique(units[cases], return_index=True)[1]] for cases in self.columns.values()]
+
+    def _listed(self, spellings: Sequence[str]) -> list[str]:
+        """Return the cells of the first of these columns that the list has, or none."""
+        study = self._readings.study
+        column = next(filter(None, (find_column(study, each) for each in spellings)), None)
+        return cells_of(study, column) if column else []
 
     def _nodule_rows(self, groupings: Sequence[Grouping]) -> Iterator[CohortRow]:
         study, columns = self._readings.study, [np.flatnonzero(cases) for cases in self.columns.values()]
@@ -68,6 +77,11 @@ class Cohort:
         elif not np.isnan(reference).all():
             levels = {option: reference == code for code, option in enumerate(question.options)}
             yield from _shares(name, {**levels, "not given": np.isnan(reference)}, columns)
+
+
+def _categories(name: str, cells: Sequence[str], columns: list[np.ndarray]) -> Iterator[CohortRow]:
+    if any(cells) and len(set(cells)) <= MAX_LEVELS:
+        yield from _shares(name, levels_in(cells), columns)
 
 
 def _shares(name: str, levels: Mapping[str, np.ndarray], columns: list[np.ndarray]) -> Iterator[CohortRow]:

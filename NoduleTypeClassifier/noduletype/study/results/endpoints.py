@@ -57,11 +57,16 @@ class ReaderFigures(NamedTuple):
         return Estimate(*np.clip(self.infer(self.figures[condition]).estimate, *self.endpoint.bounds).tolist())
 
     def difference(self) -> Inference:
-        return self.infer(self.differences)
+        return self._within_reach(self.infer(self.differences))
 
     def own_differences(self) -> list[Inference]:
         """Infer each reader's difference, with only the patients as random."""
-        return [statistics.over_patients(each, self.patient_count) for each in self.differences]
+        return [self._within_reach(statistics.over_patients(each, self.patient_count)) for each in self.differences]
+
+    def _within_reach(self, difference: Inference) -> Inference:
+        """End an interval at the largest difference that there can be, which one from a few patients may exceed."""
+        reach = self.endpoint.bounds[1] - self.endpoint.bounds[0]
+        return difference._replace(estimate=Estimate(*np.clip(difference.estimate, -reach, reach).tolist()))
 
 
 def reader_figures(
@@ -155,7 +160,7 @@ def time_endpoint(case_count: int) -> Endpoint:
         return np.exp(jackknife.mean(np.log(np.maximum(seconds, _SHORTEST_TIME_S)), rows))
 
     return Endpoint(
-        "seconds", "Seconds a case (geometric mean)", ".1f", _POSITIVE, geometric_mean, np.zeros(case_count)
+        "seconds", "Seconds per case (geometric mean)", ".1f", _POSITIVE, geometric_mean, np.zeros(case_count)
     )
 
 

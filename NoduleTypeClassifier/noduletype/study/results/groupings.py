@@ -120,4 +120,4 @@ def _by_model(study: Study) -> Iterator[Grouping]:
         yield Grouping("The model gave a caution", GroupingOrigin.AUTOMATIC, levels_in(cautioned))
         trained = [{True: "yes", False: "no", None: ""}[case.trained_on[model]] for case in study.cases]
         if "yes" in trained:
-            yield Grouping("The model trained on the patient", GroupingOrigin.AUTOMATIC, levels_in(trained))
+            yield Grouping("Patient in the training data", GroupingOrigin.AUTOMATIC, levels_in(trained))

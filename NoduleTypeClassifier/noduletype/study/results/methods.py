@@ -44,6 +44,9 @@ def _sample(analysis: Analysis) -> Iterator[str]:
         f"The study had {counted(len(study.cases), 'marked location')} (cases) in {counted(scans, 'CT scan')} of "
         f"{counted(patients, 'patient')}{drawn}."
     )
+    if slices_mm := sorted({case.slice_mm for case in study.cases if case.slice_mm}):
+        thickest = f" to {slices_mm[-1]:g}" if len(slices_mm) > 1 else ""
+        yield f"The slices were {slices_mm[0]:g}{thickest} mm thick."
     if study.record:
         yield f"It was created on {study.record.created[:10]} with version {study.record.software_version}."
     sources = {"type": next(iter(study.references), ""), **study.reference_columns}
@@ -51,10 +54,11 @@ def _sample(analysis: Analysis) -> Iterator[str]:
         yield f"The organiser's list gave the reference standard for {_listed(given)}."
     for name, weights in study.models.items():
         trained_on = [case.trained_on[name] for case in study.cases]
-        unknown = f", as far as is known: for {trained_on.count(None)} that could not be told" * (None in trained_on)
+        unknown = f"; for {trained_on.count(None)} this could not be told" * (None in trained_on)
         yield (
             f"The output of the model{f' “{name}”' * (len(study.models) > 1)} (weights {weights}) was fixed before "
-            f"anyone read. It had trained on the patients of {trained_on.count(True) or 'none'} of the cases{unknown}."
+            f"anyone read. Of the cases, {trained_on.count(True) or 'none'} came from patients recognised in its "
+            f"training data{unknown}."
         )
 
 

@@ -41,7 +41,7 @@ def headlines(analysis: Analysis) -> Iterator[Headline]:
             endpoint = effect.figures.endpoint
             if place == 0 or endpoint.key == "kappa":
                 name = endpoint.name if subject == TIME else f"{endpoint.name}, {subject}"
-                yield Headline("without the model → with it", name, format_effect(effect))
+                yield Headline("without the model → with it; p-values unadjusted", name, format_effect(effect))
 
 
 def key_to_readers(analysis: Analysis) -> str:
@@ -114,7 +114,8 @@ def _main_figures(analysis: Analysis, results: QuestionResults) -> Iterator[tupl
     for each in results.by_outcome:
         if each.phase is None or (each.phase is analysis.phases[0] and (each.is_mean or len(analysis.readers) == 1)):
             cases = counted(each.positives + each.negatives, "case")
-            yield f"Area under the ROC curve, {each.observer}", f"{format_estimate(each.auc, '.3f')} on {cases}"
+            whose = each.observer if each.phase else f"{each.observer}'s score"
+            yield f"Area under the ROC curve, {whose}", f"{format_estimate(each.auc, '.3f')} on {cases}"
 
 
 def _about_readers(analysis: Analysis) -> Iterator[str]:
@@ -142,9 +143,9 @@ def _about_models(study: Study) -> Iterator[str]:
         name = "the model" if len(study.models) == 1 else f"the model “{model}”"
         trained_on = Counter(case.trained_on[model] for case in study.cases)
         if trained_on[True]:
-            yield f"For {trained_on[True]} of {total} cases {name} trained on the patient, which may flatter it."
+            yield f"For {trained_on[True]} of {total} cases {name} was trained on the patient, which may flatter it."
         if trained_on[None]:
-            yield f"For {trained_on[None]} of {total} cases it is unknown whether {name} trained on the patient."
+            yield f"For {trained_on[None]} of {total} cases it is unknown whether {name} was trained on the patient."
         if found := model_cautions(study, model):
             count = sum(bool(case.verdicts[model].cautions) for case in study.cases)
             which = f", most often ({len(found[0][1])})" if len(found) > 1 else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ....base.charts import ForestRow, bland_altman_chart, forest_chart
@@ -172,4 +173,5 @@ def _bland_altman(results: QuestionResults, phase: Phase, pooled: PooledDifferen
         f"Differences in {name}, {pooled.name}, read {phase.condition}. The lines are their mean and the limits of "
         "agreement, and the bands 95% intervals." + f" One point in {step} is drawn." * (step > 1)
     )
-    return charts.add(f"bland-altman-{results.stem}-{phase_stem(phase)}", chart, caption)
+    between = "-".join(re.findall("[a-z]+", pooled.name.partition(":")[0]))
+    return charts.add(f"bland-altman-{results.stem}-{phase_stem(phase)}-{between}", chart, caption)

@@ -18,13 +18,14 @@ _RANDOM = (
     "Means over readers. Their 95% intervals treat readers and patients as random, unlike those in the sections on "
     "agreement. Differences between percentages are in points. "
 )
+_CASES = "Cases (patients)"
 _NO_INTERVAL = "An interval needs two readers (three for a figure between readers), and answers that vary."
 
 
 def with_against_without(analysis: Analysis, charts: Charts) -> Html:
     if not analysis.effects:
         return Html()
-    header = ("Question", "Endpoint", "Readers", "Cases", "Without the model", "With the model")
+    header = ("Question", "Endpoint", "Readers", _CASES, "Without the model", "With the model")
     rows = ((each.subject, each.figures.endpoint.name, *_compared(each)) for each in analysis.effects)
     time = " The time with the model includes the first look, so it can only be longer."
     caption = f"{_RANDOM}{_NO_INTERVAL}{time if analysis.study.mode is Mode.SEQUENTIAL else ''}"
@@ -39,7 +40,7 @@ def with_against_without(analysis: Analysis, charts: Charts) -> Html:
 def against_the_model(analysis: Analysis) -> Html:
     if not analysis.against_model:
         return Html()
-    header = ("Question", "Endpoint", "Readers", "Cases", "The model alone", "Mean reader")
+    header = ("Question", "Endpoint", "Readers", _CASES, "The model alone", "Mean reader")
     several = len(analysis.study.models) > 1
     rows = (
         (
@@ -77,13 +78,15 @@ def _subgroups(analysis: Analysis, results: QuestionResults, charts: Charts) -> 
             shown = figures.difference().estimate if is_paired else means[0]
             cells = [*(stacked_estimate(mean, endpoint.form) for mean in means), *[_signed(shown, figures)] * is_paired]
             name = None if place else join(grouping.name, tag("small", grouping.origin, class_="interval"))
-            rows.append((name, level, figures.case_count, *cells, format_p(p)))
-            forest.append(ForestRow(f"{grouping.name}: {level}", shown))
+            rows.append((name, level, _cases(figures), *cells, format_p(p)))
+            if figures.case_count:
+                forest.append(ForestRow(f"{grouping.name}: {level}", shown))
     names = [*(phase.condition.capitalize() for phase in conditions), *["Difference"] * is_paired]
     yield tag("h3", f"{results.question.name}: {endpoint.name}")
-    yield table(("By", "Subgroup", "Cases", *names, "p against the rest"), rows, numbers=slice(2, None))
-    chart = _effect_chart(forest, endpoint) if is_paired else forest_chart(forest, endpoint.name, endpoint.form, None)
+    yield table(("By", "Subgroup", _CASES, *names, "p against the rest"), rows, numbers=slice(2, None))
     if any(abs(row.estimate.value) > 0 for row in forest):
+        axis, form = endpoint.name, endpoint.form
+        chart = _effect_chart(forest, endpoint) if is_paired else forest_chart(forest, axis, form, None)
         caption = f"{endpoint.name} for {results.question.name}, by subgroup."
         yield charts.add(f"subgroups-{results.stem}", chart, caption)
 
@@ -97,13 +100,17 @@ def _compared(comparison: Contrast) -> Sequence[object]:
     figures, test = comparison.figures, comparison.figures.difference()
     return (
         len(figures.readers),
-        figures.case_count,
+        _cases(figures),
         *(stacked_estimate(figures.mean(condition), figures.endpoint.form) for condition in (0, 1)),
         tag("strong", _signed(test.estimate, figures)),
         format_number(test.degrees_of_freedom, ".1f"),
         format_p(test.p),
         format_p(comparison.holm_p),
     )
+
+
+def _cases(figures: ReaderFigures) -> Html:
+    return join(f"{figures.case_count:,}", tag("small", f"({figures.patient_count:,})", class_="interval"))
 
 
 def _signed(difference: Estimate, figures: ReaderFigures) -> Html:
