@@ -174,7 +174,7 @@ def test_an_earlier_review_in_the_scene_is_used_and_the_days_are_asked_for(deskt
     row = panel.compareRow
 
     def start():
-        desktop.choose(row.box, "Last year")
+        desktop.choose(row.box, "Last year (reviewed)")
         assert panel.logic.job is None and "days" in row.notice.text
         desktop.type(row.daysField, "a year")
         desktop.press("Return")
@@ -195,13 +195,38 @@ def test_an_earlier_review_in_the_scene_is_used_and_the_days_are_asked_for(deskt
     desktop.choose(panel.toolbar.volumes.box, "Last year")
     panel.logic.current.setValue("volume_mm3", 170)
     mark(desktop, then(CALCIFIED))
-    desktop.choose(panel.toolbar.volumes.box, today.GetName())
+    desktop.choose(row.box, f"Go to the later CT, {today.GetName()}")
     wait_for_comparison(desktop, panel)
     assert panel.table.nodules[1].review.change.then.volume_mm3 == 170 and column(panel, GROWTH)[2] == "Stable"
 
     slicer.mrmlScene.RemoveNode(earlier)
     desktop.settle()
     assert "left the scene" in row.notice.text and column(panel, GROWTH)[2] == "Stable"
+
+
+def test_last_years_saved_scene_gives_the_review_and_slow_growth_shows(desktop, tmp_path):
+    panel = open_panel(desktop)
+    for name, date, volume_mm3 in (("First", "2021-03-16", 200), ("Second", "2023-03-16", 370)):
+        panel.logic.setVolume(volumeFromScan(earlier_scan(), name))
+        desktop.settle()
+        mark(desktop, then(SOLID))
+        panel.logic.current.setValue("scan_date", date)
+        for size, value in {"long_mm": 8.6, "short_mm": 8.4, "volume_mm3": volume_mm3}.items():
+            panel.logic.current.setValue(size, value)
+    compare_with(desktop, panel, "First (reviewed)")
+    desktop.save_scene(tmp_path / "last year.mrb")
+    desktop.close_scene()
+
+    today = load_phantom(desktop)
+    panel.logic.current.setValue("scan_date", "2024-03-15")
+    desktop.load_scene(tmp_path / "last year.mrb")
+    assert panel.logic.volumeNode.GetName() == "Second"
+    compare_with(desktop, panel, "Go to the later CT, 2024-03-15")
+    assert panel.logic.volumeNode is today and volume_in(EARLIER_VIEW).GetName() == "Second"
+    desktop.click_cell(panel.table, 0)
+    history = [(point.days, point.volume_mm3) for point in panel.pane.change.chart.volumes]
+    assert history[:2] == [(1095, 200), (365, 370)] and column(panel, GROWTH) == ["Slow"]
+    assert "grown since the first CT" in panel.review.card.sizeLabel.text
 
 
 def test_the_database_offers_the_patients_earlier_cts_with_their_exported_reviews(desktop, tmp_path):

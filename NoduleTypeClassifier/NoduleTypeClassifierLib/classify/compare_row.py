@@ -97,9 +97,8 @@ class CompareRow(qt.QWidget):
             state.append(volumeNode.GetName())
             chosen.append(volumeNode)
             entries.append((_("Remove {name}").format(name=state[-1]), comparing.dropRequest))
-        wording = _("Add {name}") if names else "{name}"
         offered = [
-            (wording.format(name=_offerText(ct)), partial(self._add, ct))
+            (_offerText(ct, isAnother=bool(names)), partial(self._add, ct))
             for ct in self._offers
             if ct.volumeNode not in chosen and (request is None or request.needsDays or request.isDoubted)
         ]
@@ -129,8 +128,9 @@ class CompareRow(qt.QWidget):
         self._logic.onChange()
 
     def _add(self, offer: OfferedCt) -> None:
+        compare = self._logic.openLater if offer.isLater else self._logic.compareWith
         with slicer.util.WaitCursor():
-            self._attempt(lambda _comparing: self._logic.compareWith(offer.load(), offer.days))
+            self._attempt(lambda _comparing: compare(offer.load(), offer.days))
 
     def _insist(self) -> None:
         self._attempt(Comparing.insist)
@@ -165,6 +165,12 @@ def _nameOf(scan: EarlierScan, comparing: Comparing) -> str:
     return tracker.stored.volumeNode.GetName() if tracker else _("the CT that has left the scene")
 
 
-def _offerText(offer: OfferedCt) -> str:
+def _offerText(offer: OfferedCt, *, isAnother: bool) -> str:
     text = f"{offer.date} · {offer.name}" if offer.date else offer.name
-    return _("{name} (another patient)").format(name=text) if offer.isOtherPatient else text
+    if offer.isLater:
+        return _("Go to the later CT, {name}").format(name=text)
+    if offer.isOtherPatient:
+        text = _("{name} (another patient)").format(name=text)
+    elif offer.isReviewed:
+        text = _("{name} (reviewed)").format(name=text)
+    return _("Add {name}").format(name=text) if isAnother else text

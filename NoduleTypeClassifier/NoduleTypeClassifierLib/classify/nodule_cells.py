@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from slicer.i18n import tr as _
 
 from noduletype.case import Decision, Nodule, Review
-from noduletype.case.change import Change
 from noduletype.case.comparison import Match
 from noduletype.guidelines import Assessment, Urgency
+from noduletype.guidelines.growth import has_ever_grown
 from noduletype.location import Lobe
 from noduletype.nodule_type import TYPES
 
@@ -120,8 +120,10 @@ def _growth(review: Review, assessment: Assessment) -> TableCell:
     if growth is None:
         return _EMPTY
     ratio = float(growth.ratio)
-    if growth.grew_by_any_measure or (change and change.change is Change.GROWN):
+    if growth.grew_by_any_measure or (change and change.has_grown):
         return TableCell(f"{ratio - 1:+.0%}" if growth.is_significant else _("Grown"), (1, -ratio), details)
+    if has_ever_grown(assessment.facts):
+        return TableCell(_("Slow"), (1, -ratio), f"{details} {sinceBaselineText(review)}".strip())
     return (
         TableCell(_("Smaller"), (4, -ratio), details)
         if growth.is_smaller
@@ -137,6 +139,12 @@ def _doubling(review: Review, assessment: Assessment) -> TableCell:
     text = _("{days:.0f} d").format(days=days) if days < 999.5 else _("{years:.1f} y").format(years=days / 365.25)
     details = change.doubling_text if change else _("{days:.0f} days").format(days=days)
     return TableCell(text, days, _("Volume doubling time {time}").format(time=details))
+
+
+def sinceBaselineText(review: Review) -> str:
+    """Return a sentence on growth since the first CT with the nodule, which the last interval alone can hide."""
+    change = review.change_since_baseline
+    return _("Since the first CT: {change}").format(change=change.text) if change and change.has_grown else ""
 
 
 def isToConfirm(review: Review) -> bool:

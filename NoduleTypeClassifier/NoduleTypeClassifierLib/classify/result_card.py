@@ -27,7 +27,7 @@ from ..widgets.style import (
     typeName,
 )
 from .location_row import LocationRow
-from .nodule_cells import isToConfirm
+from .nodule_cells import isToConfirm, sinceBaselineText
 
 
 class ResultCard(Card):
@@ -175,6 +175,8 @@ def _changeText(review: Review) -> str:
         parts.append(_("volume {share:+.0%}").format(share=change.volume_ratio - 1))
     if change.doubling_days:
         parts.append(_("doubles in {days:.0f} days").format(days=change.doubling_days))
+    if not change.has_grown and sinceBaselineText(review):
+        parts.append(_("grown since the first CT"))
     return " · ".join(parts)
 
 

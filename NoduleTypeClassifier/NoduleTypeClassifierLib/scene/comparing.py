@@ -225,10 +225,15 @@ class Comparing:
         isSamePatient = request.isInsisted or self._isInsistedOn(request.tracker)
         # The reader may have deleted what an earlier run found today for these, and it must not come back.
         accounted = self._recall(_FOLLOWED)
+        remark = ""
 
         def work(job: Job) -> InputError | None:
+            nonlocal remark
             try:
                 _takeResults(visits[-1], request.results, analyzer)
+            except InputError as error:
+                remark = f"Compared without that CT's exported review. {error}"
+            try:
                 for visit in visits:
                     _analyzePending(visit, analyzer)
                 known = set(now.record.nodules)
@@ -246,7 +251,7 @@ class Comparing:
             if error:
                 self._fail(error)
                 return
-            self.request, self.problem, self._checkedScans = None, "", []
+            self.request, self.problem, self._checkedScans = None, remark, []
             self._take(drafts)
             self._remember(_FOLLOWED, self._marksOnEarlier())
             if isSamePatient:

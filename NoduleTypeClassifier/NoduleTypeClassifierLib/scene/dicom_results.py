@@ -54,7 +54,10 @@ def storedResults(record: ScanRecord) -> list[Path]:
         names = database.filesForSeries(series)
         if names and database.fileValue(names[0], _MODALITY_TAG) in ("SR", "SEG"):
             files += map(Path, names)
-    return files if source.series_uid in reviewed_series(files) else []
+    try:
+        return files if source.series_uid in reviewed_series(files) else []
+    except InputError:
+        return files  # `read_review` says what is wrong with them
 
 
 def _insert(paths: list[Path]) -> None:

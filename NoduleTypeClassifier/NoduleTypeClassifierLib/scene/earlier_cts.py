@@ -13,7 +13,7 @@ import pydicom
 import slicer
 
 from noduletype.case import ScanRecord
-from noduletype.compare import patient_difference
+from noduletype.compare import is_own_mark, patient_difference
 from noduletype.errors import InputError
 from noduletype.imaging.source import ScanSource, header_text, source_from_headers
 from noduletype.io.dicom.slices import is_dicom
@@ -34,7 +34,9 @@ class OfferedCt:
     volumeNode: Any = None
     seriesUid: str | None = None
     isOtherPatient: bool = False
-    days: int | None = None  # before today's scan, where that is known without dates
+    days: int | None = None  # between the two scans, where that is known without dates
+    isLater: bool = False  # than the open scan, which would then be the earlier one
+    isReviewed: bool = False  # in this scene
 
     def load(self) -> Any:
         """Return its volume, after loading it if need be. The views go on showing what they show."""
@@ -44,35 +46,40 @@ class OfferedCt:
 
 
 def offeredCts(volumeNode: Any, records: Mapping[Any, ScanRecord]) -> list[OfferedCt]:
-    """List the CTs that may be earlier than a volume, the latest first and other patients' last.
+    """List the CTs that may be earlier than a volume, the latest first, and then the patient's later ones in the scene.
 
-    `records` has the records of the scene by their volume. Later scans, and those of the same study, are left out.
+    `records` has the records of the scene by their volume. Other patients' come last, and the same study's not at all.
     """
     sources = {node: sourceOf(node, records.get(node)) for node in _volumes() | {volumeNode}}
     dates = {node: _dateOf(source, records.get(node)) for node, source in sources.items()}
     now, today = sources.pop(volumeNode), dates[volumeNode]
 
-    def mayBeEarlier(source: ScanSource, date: datetime.date | None) -> bool:
-        return not (source.study_uid and source.study_uid == now.study_uid) and not (date and today and date > today)
+    def isLater(date: datetime.date | None) -> bool:
+        return bool(date and today and date > today)
 
-    offers = [
-        OfferedCt(
+    offers = []
+    for node, source in sources.items():
+        isPhantomsPast = isPhantom(volumeNode) and isEarlierPhantom(node)
+        isPhantomsFuture = isEarlierPhantom(volumeNode) and isPhantom(node)
+        offer = OfferedCt(
             node.GetName(),
             dates[node],
             node,
             isOtherPatient=bool(patient_difference(now, source)),
-            days=DAYS_EARLIER if isPhantom(volumeNode) and isEarlierPhantom(node) else None,
+            days=DAYS_EARLIER if isPhantomsPast or isPhantomsFuture else None,
+            isLater=isLater(dates[node]) or isPhantomsFuture or _isComparedWith(records.get(node), records[volumeNode]),
+            isReviewed=node in records and any(map(is_own_mark, records[node].accepted)),
         )
-        for node, source in sources.items()
-        if mayBeEarlier(source, dates[node]) and not (isEarlierPhantom(volumeNode) and isPhantom(node))
-    ]
+        isSameStudy = source.study_uid and source.study_uid == now.study_uid
+        if not isSameStudy and not (offer.isLater and offer.isOtherPatient):
+            offers.append(offer)
     loadedUids = {source.series_uid for source in sources.values()}
     for source, name in _seriesOfPatient(now):
-        if source.series_uid not in loadedUids and mayBeEarlier(source, source.date):
+        if source.series_uid not in loadedUids and not isLater(source.date):
             offers.append(OfferedCt(name, source.date, seriesUid=source.series_uid))
     if isPhantom(volumeNode) and not any(map(isEarlierPhantom, sources)):
         offers.append(OfferedCt(EARLIER_PHANTOM_NAME, days=DAYS_EARLIER))
-    return sorted(offers, key=lambda ct: (ct.isOtherPatient, -(ct.date or datetime.date.min).toordinal(), ct.name))
+    return sorted(offers, key=_rank)
 
 
 def sourceOf(volumeNode: Any, record: ScanRecord | None) -> ScanSource:
@@ -82,6 +89,14 @@ def sourceOf(volumeNode: Any, record: ScanRecord | None) -> ScanSource:
     files = filesOf(volumeNode)
     header = _header(files[0]) if files else None
     return source_from_headers([header]) if header else (record and record.source) or ScanSource()
+
+
+def _rank(ct: OfferedCt) -> tuple[Any, ...]:
+    return ct.isOtherPatient, ct.isLater, -(ct.date or datetime.date.min).toordinal(), not ct.isReviewed, ct.name
+
+
+def _isComparedWith(record: ScanRecord | None, earlier: ScanRecord) -> bool:
+    return record is not None and any(scan.scan_id == earlier.id for scan in record.earlier)
 
 
 def _dateOf(source: ScanSource, record: ScanRecord | None) -> datetime.date | None:

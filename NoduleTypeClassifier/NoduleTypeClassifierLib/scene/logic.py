@@ -127,6 +127,13 @@ class NoduleLogic:
         current.showMarks(showedMarks)
         current.comparing.add(tracker, days, storedResults(tracker.stored.record))
 
+    def openLater(self, volumeNode: Any, days: int | None = None) -> None:
+        """Open a later CT, and compare it with the one that was open unless it already is."""
+        earlier = self._requireOpenScan().tracker
+        self.setVolume(volumeNode)
+        if self.current and earlier not in self.current.comparing.earlier.values():
+            self.compareWith(earlier.stored.volumeNode, days)
+
     def update(self) -> None:
         """Do all that is due, loading the model if need be, and wait for it."""
         self.model.load()

@@ -154,6 +154,10 @@ class SizeChange:
         return Change.SMALLER if self.diameter_change_mm <= -MEASURABLE_MM else Change.STABLE
 
     @property
+    def has_grown(self) -> bool:
+        return self.change is Change.GROWN
+
+    @property
     def doubling_days(self) -> float | None:
         """The volume doubling time, if the volume has grown and the interval is known."""
         return doubling_days(self.days, self.volume_ratio) if self.volume_grew else None

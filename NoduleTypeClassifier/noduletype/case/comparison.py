@@ -14,7 +14,7 @@ from ..guidelines.facts import Category, Interval
 from ..guidelines.growth import SIGNIFICANT_RATIO
 from ..guidelines.lung_rads import GROWTH_FROM_MM
 from ..guidelines.sizes import possible_volumes_mm3
-from .change import Change, Measurement, SizeChange
+from .change import Measurement, SizeChange
 
 LEAST_ERROR = float(SIGNIFICANT_RATIO) - 1  # the published limit for repeat scans of real patients
 
@@ -175,11 +175,7 @@ def size_inputs(measurement: Measurement, solid_mm: float | None) -> dict[str, f
 def _grows_slowly(matched: list[Sighting], now: Measurement) -> bool:
     """Whether it has grown by over 1.5 mm since its baseline, but never by that much within 12 months."""
     overall = matched[0].change_to(now)
-    if (
-        overall is None
-        or overall.change is not Change.GROWN
-        or (overall.diameter_change_mm or 0) < float(GROWTH_FROM_MM)
-    ):
+    if not (overall and overall.has_grown) or (overall.diameter_change_mm or 0) < float(GROWTH_FROM_MM):
         return False
     course = [(each.days, each.measurement) for each in matched] + [(0, now)]
     steps_mm = []
