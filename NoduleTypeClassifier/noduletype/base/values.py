@@ -101,7 +101,8 @@ def parse_diagnosis(text: str) -> bool:
 
 def parse_outcome(text: str) -> bool:
     """Read a diagnosis, or yes for malignant and no for benign."""
-    return parse_diagnosis(text) if text.lower() in DIAGNOSES else parse_yes_no(text)
+    is_yes_or_no = without_zero_decimals(text).strip().lower() in _YES | _NO
+    return parse_yes_no(text) if is_yes_or_no else parse_diagnosis(text)
 
 
 def _date_readings(text: str) -> list[tuple[str, str, str]]:

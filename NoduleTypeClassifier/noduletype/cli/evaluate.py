@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     nodules = read_nodule_list(args.list, scans=args.scans)
     # Without the column `id`, rows are only numbered, and another list's readings would seem to match them.
     readers = args.readers or (readers_beside(args.list) if nodules.table.has("id") else None)
-    check_validation(nodules, readers, args.out)
+    check_validation(nodules, readers, args.out, must_match=bool(args.readers))
     models = _models(args.weights or [_BUNDLED], args.device)
     answered, errors = answer_nodules(nodules.entries, models, Progress("rows"))
     validation = Validation(answered, errors, readers, args.keep_training_scans)

@@ -17,7 +17,7 @@ from ..imaging.scan import Scan
 
 REFERENCE_COLOR, MODEL_COLOR = "#35c5ff", "#ff7a00"
 _STORED_PIXELS, _SHOWN_PIXELS = 96, 192
-_MIN_WIDTH_MM = 40
+USUAL_WIDTH_MM = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class NodulePatch:
         cls, scan: Scan, point: Point, long_mm: float, outlines: Mapping[str | None, Outline | None]
     ) -> NodulePatch:
         """Cut the axial slice through a point in LPS, wide enough for a nodule of this size."""
-        width_mm = max(_MIN_WIDTH_MM, 10 * round(long_mm / 5))
+        width_mm = max(USUAL_WIDTH_MM, 10 * round(long_mm / 5))
         hu = scan.resample(_grid(point, width_mm, _STORED_PIXELS), (1, _STORED_PIXELS, _STORED_PIXELS))[0]
         fine = _grid(point, width_mm, _SHOWN_PIXELS)
         return cls(width_mm, to_gray(hu), {name: _edge(each, fine) for name, each in outlines.items() if each})

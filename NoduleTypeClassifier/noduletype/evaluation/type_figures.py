@@ -74,8 +74,8 @@ def type_details(reference: Reference, answers: Predictions) -> Figures:
     part_solid = answers[truth == _INDEX[NoduleType.PART_SOLID]]
     return {
         **confusion.scores(),
-        "precision": confusion.by_type(statistics.precision),
-        "recall": confusion.by_type(statistics.recall),
+        "precision": _exact_at_the_ends(confusion.by_type(statistics.precision), answers.types, reference, answers),
+        "recall": _exact_at_the_ends(confusion.by_type(statistics.recall), truth, reference, answers),
         "confusion": confusion.counts.tolist(),
         "five_types": confusion_of(reference, answers, without_fissures).scores(),
         "right_with_no_nodule_as_wrong": share(reference, answers.nodules, answers.shown_types == truth),
@@ -134,6 +134,19 @@ def against_other_readers(reference: Reference, nodules: np.ndarray, methods: di
         lead = interval_of(kappa(model.counts) - kappa(reader.counts), kappa(model.resampled) - kappa(reader.resampled))
         results[name] = {**model.scores(), "kappa_above_reader": lead}
     return {"reader": reader.scores(), "methods": results}
+
+
+def _exact_at_the_ends(
+    shares: dict[str, Estimate], types: np.ndarray, reference: Reference, answers: Predictions
+) -> dict[str, Estimate]:
+    """Give a share of none or all, among the answers with each of `types`, the exact interval that resampling lacks."""
+
+    def exact(index: int, value: float) -> Estimate:
+        nodules = answers.nodules[types == index]
+        return share(reference, nodules, np.full(len(nodules), value)).estimate
+
+    numbered = enumerate(shares.items())
+    return {name: exact(index, each.value) if each.value in (0, 1) else each for index, (name, each) in numbered}
 
 
 def _costly_error(reference: Reference, answers: Predictions) -> Figures | None:

@@ -33,8 +33,11 @@ REFERENCE_COLUMNS = ("type", "long_mm", "short_mm", "volume_mm3", "outline", "ou
 _FILES = (PAGE, FIGURES, ANSWERS)
 
 
-def check_validation(nodules: NoduleList, readers_path: Path | None, folder: Path) -> None:
-    """Raise InputError for labels that cannot be read or files that cannot be written. Call it before the long work."""
+def check_validation(nodules: NoduleList, readers_path: Path | None, folder: Path, must_match: bool = False) -> None:
+    """Raise InputError for labels that cannot be read or files that cannot be written. Call it before the long work.
+
+    With `must_match`, the readers' file has to have a reading of some nodule of the list.
+    """
     table = nodules.table
     for name in _FILES:
         check_output(folder / name, filter(None, (table.path, readers_path)))
@@ -45,6 +48,8 @@ def check_validation(nodules: NoduleList, readers_path: Path | None, folder: Pat
     has_labels = any(entry.row.parse(name, str) for entry in entries for name in REFERENCE_COLUMNS)
     if entries and not (has_labels or reference.readings):
         raise InputError(f"{table.path} has nothing to compare with. Fill in any of: {', '.join(REFERENCE_COLUMNS)}.")
+    if entries and must_match and not reference.readings:
+        raise InputError(f"No id in {readers_path} is one of the ids in {table.path}.")
     name, count = Counter(entry.id for entry in nodules.entries).most_common(1)[0]
     if count > 1 and reference.readings:
         raise InputError(f"The id {name} occurs twice in {table.path}, so {readers_path} cannot be matched to it.")
@@ -134,6 +139,8 @@ class Validation:
     def _cautions(self) -> Iterator[str]:
         if self._errors:
             yield f"Left out: {counted(len(self._errors), 'row')} with an error, which {ANSWERS} gives."
+        if all(answers.is_nodule.mean() < 0.5 for answers in self.answers.values()):
+            yield "The model finds no nodule at most points. If they are in RAS, name the columns r, a, s."
         seen = f"{counted(self._trained_on_count, 'nodule')} of patients that the weights were trained on"
         if len(self._counted) < len(self._answered):
             yield f"Left out: {seen}."

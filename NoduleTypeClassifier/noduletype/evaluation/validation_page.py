@@ -13,7 +13,7 @@ from .answering import AnsweredNodule
 from .differences import FIGURES, MIN_PATIENTS
 from .headline import headline
 from .measures import Figures
-from .patches import MODEL_COLOR, REFERENCE_COLOR
+from .patches import MODEL_COLOR, REFERENCE_COLOR, USUAL_WIDTH_MM
 from .predictions import Predictions
 from .reference import Reference
 from .sections import color_key, note
@@ -79,13 +79,20 @@ def _model(
 
 
 def _worst_cases(figures: Figures, nodules: Sequence[AnsweredNodule]) -> Iterator[Html]:
-    yield note("The axial slice through the listed point, in the lung window, with the picture's width in brackets.")
+    yield note(
+        f"The axial slice through the listed point, in the lung window, {USUAL_WIDTH_MM} mm across unless stated."
+    )
     yield tag("p", color_key(MODEL_COLOR, "the model's outline"), color_key(REFERENCE_COLOR, "the list's, if any"))
     for heading, cases in figures["worst_cases"].items():
         pictures = (
             figure(
                 data_uri(patch.picture(figures["method"])),
-                [tag("strong", case.id), f" ({patch.width_mm} mm)", tag("br"), case.fault],
+                [
+                    tag("strong", case.id),
+                    f" ({patch.width_mm} mm across)" * (patch.width_mm != USUAL_WIDTH_MM),
+                    tag("br"),
+                    case.fault,
+                ],
                 alt=case.id,
             )
             for case, patch in ((case, nodules[case.nodule].patch) for case in cases)

@@ -52,6 +52,11 @@ class StudyQuestion:
         return self.model_output is ModelOutput.TYPE
 
     @property
+    def ranks_cases(self) -> bool:
+        """Tell whether the answers can be judged by an outcome, in an ROC curve."""
+        return self.kind in (QuestionKind.SCALE, QuestionKind.RATING) or self.positive_from is not None
+
+    @property
     def keys(self) -> tuple[str, ...]:
         """Return the key for each option: 1 for the first and so on, unless every option is itself a digit."""
         are_digits = all(option in DIGITS for option in self.options)

@@ -19,6 +19,8 @@ def design_sentences(study: Study) -> Iterator[str]:
     yield f"Reference labels: {', '.join(study.references) or 'none'}. Models: {', '.join(study.models) or 'none'}."
     for name, column in study.reference_columns.items():
         yield f"The reference for {name} is the column {column}."
+    if "outcome" not in study.reference_columns and any(question.ranks_cases for question in study.questions):
+        yield "There will be no ROC curves: they need a column of outcomes, each malignant or benign."
 
 
 def model_cautions(study: Study) -> Iterator[str]:

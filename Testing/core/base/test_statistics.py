@@ -200,3 +200,4 @@ def test_the_icc_of_degenerate_tables():
 def test_numbers_are_written_as_journals_print_them():
     assert [statistics.format_p(p) for p in (0.0004, 0.0496, 0.312, np.nan)] == ["<0.001", "0.050", "0.31", "–"]
     assert statistics.format_estimate(statistics.Estimate(-0.001, -0.1, 0.1), "+.2f") == "+0.00 (-0.10 to +0.10)"
+    assert statistics.format_estimate(statistics.Estimate(1, 1, 1)) == "1.00"

@@ -132,6 +132,19 @@ def test_a_list_that_cannot_be_used_is_refused_by_cause(evaluate, capsys, column
     assert cause in capsys.readouterr().err and not Path("out").exists()
 
 
+def test_a_recall_of_all_has_the_exact_interval_and_points_that_miss_are_pointed_out(evaluate):
+    figures = evaluate(["type"], rows=[{**ROWS[0], "x": 18}])
+    assert "name the columns r, a, s" in figures["cautions"][0]
+    recall = figures["models"]["bundled"]["types"]["recall"]["solid"]
+    assert recall["high"] - recall["low"] == pytest.approx(0.975)
+
+
+def test_readings_of_another_list_are_refused(evaluate, capsys):
+    write_csv("theirs.csv", ("id", "type"), [("other", "solid")])
+    evaluate(["type"], "--readers", "theirs.csv", status=2)
+    assert "No id in theirs.csv" in capsys.readouterr().err
+
+
 def test_the_list_is_never_overwritten(tmp_path, capsys):
     write_csv(tmp_path / "answers.csv", ("image", *"xyz", "type"), [("a.nrrd", 0, 0, 0, "solid")])
     assert main(["evaluate", str(tmp_path / "answers.csv"), "--out", str(tmp_path)]) == 2

@@ -15,6 +15,7 @@ from noduletype.study.own_questions import TypedQuestion, read_instructions, rea
 from noduletype.study.plan import plan_reading
 from noduletype.study.questions import BUILT_IN, TYPE, ModelOutput, QuestionKind, StudyQuestion
 from noduletype.study.reading import Reading
+from noduletype.study.summary import design_sentences
 from noduletype.study.terms import Label, Mode
 from study_samples import CAUTION, POINTS, edit_list, make_study, write_list
 
@@ -126,6 +127,8 @@ def test_columns_named_outcome_or_practice_may_mean_something_else(tmp_path):
     cases = edit_list(write_list(tmp_path), lambda rows: [row.update(outcome="alive", practice="Elm") for row in rows])
     study = create_study(cases, tmp_path / "study", Design())
     assert (len(study.cases), study.reference_columns, {case.outcome for case in study.cases}) == (12, {}, {None})
+    rated = create_study(cases, tmp_path / "rated", Design(questions=[BUILT_IN["malignancy"]]))
+    assert [any("no ROC" in each for each in design_sentences(one)) for one in (study, rated)] == [False, True]
     edit_list(cases, lambda rows: [row.update(outcome="benign") for row in rows[1:]])
     with pytest.raises(InputError, match="line 2, column outcome"):
         create_study(cases, tmp_path / "other", Design())

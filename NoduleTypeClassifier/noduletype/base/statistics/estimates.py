@@ -47,8 +47,11 @@ def format_number(value: float, form: str = ".2f") -> str:
 
 
 def format_interval(estimate: Estimate, form: str = ".2f") -> str:
-    """Format an estimate's interval, such as "(0.55 to 0.72)". The text is empty where there is none."""
-    if np.isnan(estimate.value) or np.isnan(estimate.low):
+    """Format an estimate's interval, such as "(0.55 to 0.72)". The text is empty where there is none.
+
+    Nor is one without width shown: it only means that every resample was the same, which proves no certainty.
+    """
+    if np.isnan(estimate.value) or not estimate.low < estimate.high:
         return ""
     return f"({format_number(estimate.low, form)} to {format_number(estimate.high, form)})"
 

@@ -26,7 +26,6 @@ MAX_STEPS = 101  # of an ordinal scale, so that ratings from 0 to 100 fit
 # Only these mean "not read". In anyone's labels "-", "?" and "unknown" can be answers.
 _UNREAD_CELLS = ("", "na")
 _PLAIN_WORDS = re.compile(r"[a-z]+([\s_‐‑–-]+[a-z]+)*\.?", re.IGNORECASE)
-_DECIMAL = re.compile(r"[+-]?\d*[.,]\d+( ?mm)?")
 _NUMBERED_CATEGORY = re.compile(r"(\d{1,3})\s*([a-z]?)")
 _CASE_WORDS = ("nodule", "lesion", "item", "subject", "image", "scan", "patient")
 _ALIASES = {
@@ -108,7 +107,7 @@ def _read(path: Path | str, readers: Sequence[str]) -> Table:
     try:
         return read_table(path, ("case",), _ALIASES)
     except InputError:
-        first_line = read_any_text(Path(path)).lstrip().partition("\n")[0]
+        first_line = next(iter(read_any_text(Path(path)).lstrip().splitlines()), "")
         names = [name for name in re.split(r"[,;\t|]", first_line) if column_key(name)]
         if len(names) < 2:
             raise
@@ -121,14 +120,19 @@ def _require_only_readers(table: Table) -> None:
     """Refuse a table without a column for the case if one of its columns may name the cases, or is no name at all."""
     for place, name in enumerate(table.columns):
         cells = [row.cells[place] for row in table]
-        are_measured = any(_DECIMAL.fullmatch(without_zero_decimals(cell)) for cell in cells)
-        may_name_cases = place == 0 and len(set(cells)) == len(cells) > 2 and not are_measured
-        is_answer = name in cells or _DECIMAL.fullmatch(name)
+        may_name_cases = place == 0 and len(set(cells)) == len(cells) > 2 and not any(map(_is_fraction, cells))
+        is_answer = name in cells or _is_fraction(name)
         if column_key(name) not in _ABOUT_THE_CASE and (may_name_cases or is_answer):
             raise InputError(
                 f"{table.path} has no column named case, and {name} may not be a reader. Begin with a header that has "
                 "case and the readers' names, or name the readers' columns with --readers."
             )
+
+
+def _is_fraction(text: str) -> bool:
+    with suppress(InputError):
+        return not parse_number(text, ".,").is_integer()
+    return False
 
 
 def _case(row: TableRow) -> str:

@@ -116,8 +116,7 @@ class Readings:
 
     def has_roc(self, question: StudyQuestion) -> bool:
         """Tell whether a question's answers rank the cases, and the outcomes that they should predict are known."""
-        ranks = question.kind in (QuestionKind.SCALE, QuestionKind.RATING) or question.positive_from is not None
-        return ranks and bool((self.outcome == 0).any() and (self.outcome == 1).any())
+        return question.ranks_cases and bool((self.outcome == 0).any() and (self.outcome == 1).any())
 
 
 def _numbers(question: StudyQuestion, values: Iterable[Value | None]) -> np.ndarray:
