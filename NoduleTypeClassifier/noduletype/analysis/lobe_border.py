@@ -59,7 +59,8 @@ def _ridge(scan: Scan, point_lps: Point, axes_lps: np.ndarray) -> np.ndarray:
     ijk_to_lps[:3, 3] = point_lps - ijk_to_lps[:3, :3] @ (_HALF_DEPTH_MM, 13, 13)
     hu = scan.resample(ijk_to_lps, (27, 27, 2 * _HALF_DEPTH_MM + 1))
     middle = hu[..., 2:-2]
-    ridge_hu = np.clip(middle - np.maximum(hu[..., :-4], hu[..., 4:]), *_RIDGE_RANGE_HU)
+    beside = np.maximum(hu[..., :-4], hu[..., 4:])
+    ridge_hu = (middle - beside).clip(*_RIDGE_RANGE_HU)
     ridge_hu[middle > _MAX_FISSURE_HU] = 0
     return ridge_hu.reshape(9, 3, 9, 3, -1).mean((1, 3)).reshape(81, -1)
 
