@@ -54,10 +54,10 @@ screenshots: ## make the tutorial's pictures in an installed Slicer: make screen
 click-time:
 	$(IN_SLICER) "$(CURDIR)/Testing/application/click_time.py"
 
-lint: $(VENV)/.dev ## check style, formatting and types
+lint: $(VENV)/.dev $(SLICER_5_12)/.ready ## check style, formatting and types
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy --python-executable $(SLICER_5_12)/bin/python
 
 format: $(VENV)/.dev ## mend style and formatting
 	$(VENV)/bin/ruff check --fix-only .
