@@ -51,7 +51,8 @@ class EarlierViews:
             pairs = [(each, then) for each, seen in sightings.items() if seen and (then := case.sighted(seen))]
             if scan.scan_id not in self.marks:
                 self.marks[scan.scan_id] = _Marks(volumeNode)
-            self.marks[scan.scan_id].draw(views, sighting, sighting and case.sighted(sighting), pairs, isVisible)
+            sighted = case.sighted(sighting) if sighting else None
+            self.marks[scan.scan_id].draw(views, sighting, sighted, pairs, isVisible)
         self._linked.setLinks(links)
         for node in filter(isInScene, todaysNodes):
             _keepOutOf(node.GetDisplayNode(), self.views)

@@ -124,7 +124,8 @@ class Comparison:
         """List the volumes, earliest first and today's last. Scans with an unsure match are left out."""
         points = []
         for each in self.sightings:
-            volume_mm3 = 0.0 if each.match is Match.NEW else each.measurement and each.measurement.volume_mm3
+            measured_mm3 = each.measurement.volume_mm3 if each.measurement else None
+            volume_mm3 = 0.0 if each.match is Match.NEW else measured_mm3
             if each.match is not Match.UNSURE and volume_mm3 is not None:
                 points.append(VolumePoint(each.days, each.date, volume_mm3, each.error))
         if self.match is Match.RESOLVED:

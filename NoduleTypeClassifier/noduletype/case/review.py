@@ -279,7 +279,8 @@ class Review:
             if today and then and (then >= today or interval.days not in (None, (today - then).days)):
                 del compared[f"{scan}_date"]
         facts = Facts.of({**patient, **compared, **self.values}, confirmed=self.confirmed)
-        return replace(facts, **{f"since_{scan}": interval for scan, interval in intervals.items()})
+        since: dict[str, Any] = {f"since_{scan}": interval for scan, interval in intervals.items()}
+        return replace(facts, **since)
 
     @property
     def has_typed_comparison(self) -> bool:

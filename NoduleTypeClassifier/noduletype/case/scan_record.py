@@ -79,8 +79,9 @@ class ScanRecord:
 
     def copy(self) -> ScanRecord:
         """Return a record that can be changed, as in a thread, while this one stays as it is."""
-        facts = {"header_facts": dict(self.header_facts), "typed_facts": dict(self.typed_facts)}
-        return replace(self, nodules=dict(self.nodules), **facts)
+        return replace(
+            self, nodules=dict(self.nodules), header_facts=dict(self.header_facts), typed_facts=dict(self.typed_facts)
+        )
 
     def changes_from(self, original: ScanRecord) -> tuple[list[Nodule], list[str]]:
         """Return the nodules that are new or changed since `copy`, and the IDs of those that were removed."""

@@ -261,8 +261,8 @@ class Comparer:
 
     def _registered(self, visit: Visit, progress: OnProgress) -> Registration:
         progress(0, 1)
-        scans = self.now.scan, visit.scan
-        registration, agreement = register(*scans, *map(self._analyzer.lungs, scans), progress=progress)
+        lungs, earlier_lungs = self._analyzer.lungs(self.now.scan), self._analyzer.lungs(visit.scan)
+        registration, agreement = register(self.now.scan, visit.scan, lungs, earlier_lungs, progress)
         if agreement is not None and agreement < LEAST_AGREEMENT and not self._same_patient:
             raise OtherPatientError("The earlier scan seems to be of another patient: the lungs' vessels differ.")
         return registration

@@ -31,7 +31,7 @@ def best_shift(scores_kji: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
     index = tuple(int(each) for each in np.unravel_index(scores_kji.argmax(), scores_kji.shape))
     shift_kji = index - (np.array(scores_kji.shape) - 1) / 2
     for axis, position in enumerate(index):
-        line = scores_kji[(*index[:axis], slice(None), *index[axis + 1 :])]
+        line = np.moveaxis(scores_kji, axis, -1)[index[:axis] + index[axis + 1 :]]
         if 0 < position < len(line) - 1:
             before, top, after = line[position - 1 : position + 2]
             shift_kji[axis] += (after - before) / max(2 * (2 * top - before - after), 1e-9)

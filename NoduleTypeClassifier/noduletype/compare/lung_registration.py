@@ -38,7 +38,7 @@ class _Pass(NamedTuple):
     block_voxels: int = 14
 
 
-_PASSES = (_Pass(1, 45, 8, 40), _Pass(1, 38, 3, 15), _Pass(0, 30, 5, 6), _Pass(0, 26, 2, 3))
+_PASSES: tuple[_Pass, ...] = (_Pass(1, 45, 8, 40), _Pass(1, 38, 3, 15), _Pass(0, 30, 5, 6), _Pass(0, 26, 2, 3))
 _CROP_PASSES = (_Pass(0, 12, 4, 100, 10), _Pass(0, 12, 2, 30, 10))
 
 

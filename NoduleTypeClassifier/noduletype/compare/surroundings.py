@@ -50,7 +50,7 @@ def find_counterpart(
     distance_mm = _distances(_BLOCK_VOXELS) * voxel_mm
     half_mm = _BLOCK_VOXELS / 2 * voxel_mm
     around = correlate(_vessels(template), _vessels(region), (distance_mm > hidden_mm) & (distance_mm < 1.2 * half_mm))
-    itself = correlate(*(np.clip(hu, *_OPACITY_RANGE_HU) for hu in (template, region)), distance_mm < hidden_mm)
+    itself = correlate(template.clip(*_OPACITY_RANGE_HU), region.clip(*_OPACITY_RANGE_HU), distance_mm < hidden_mm)
     stray_cost = _STRAY_COST_PER_MM2 * _distances(2 * _REACH_VOXELS + 1) ** 2
     (shift, peak), (lookalike_shift, lookalike_peak) = best_shift(around - stray_cost), best_shift(itself - stray_cost)
     return Counterpart(

@@ -116,7 +116,7 @@ def holds_any(scan: Scan, fingerprints: np.ndarray) -> bool:
 def recognised(scan: Scan, fingerprints: np.ndarray) -> np.ndarray:
     """Tell for each fingerprint whether the scan has three of its landmarks, as far apart as they were."""
     hu_kji, spacing_mm, _ = _upright(scan)
-    if not len(fingerprints) or (hu_kji.shape * spacing_mm > _MAX_EXTENT_MM).any():
+    if not len(fingerprints) or (spacing_mm * hu_kji.shape > _MAX_EXTENT_MM).any():
         return np.zeros(len(fingerprints), bool)
     offsets, densities, bits = np.split(fingerprints.reshape(len(fingerprints) * _LANDMARKS, -1), [3, 8], 1)
     stored_mm = _apart(offsets * _OFFSET_STEP_MM)
@@ -162,8 +162,9 @@ def _smoothed(hu_kji: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Blur and resample to the coarse grid, a slice at a time so that the scan is never copied whole."""
     along_k, along_j, along_i = map(_smoothing_matrix, hu_kji.shape, spacing_mm)
     slices = np.empty((len(hu_kji), along_j.shape[0], along_i.shape[0]), np.float32)
+    low_hu, high_hu = map(np.float32, _RANGE_HU)
     for target, source in zip(slices, hu_kji):
-        clipped = np.clip(source, *np.float32(_RANGE_HU), dtype=np.float32)
+        clipped = np.clip(source, low_hu, high_hu, dtype=np.float32)
         target[:] = (along_i @ (along_j @ clipped).T).T
     np.nan_to_num(slices, copy=False, nan=_RANGE_HU[0])
     return (along_k @ slices.reshape(len(slices), -1)).reshape(-1, *slices.shape[1:])

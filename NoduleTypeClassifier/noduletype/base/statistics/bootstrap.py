@@ -50,8 +50,10 @@ class Bootstrap:
 
     def resampled(self, statistic: Callable[[np.ndarray], ArrayLike]) -> np.ndarray:
         """Compute such a statistic for each resample. One patient gives none."""
-        rows, resamples = self._or_all(None), self._draws.T if self.patient_count() > 1 else []
-        return np.array([statistic(np.repeat(rows, draws[self._patient_of_row])) for draws in resamples])
+        if self.patient_count() <= 1:
+            return np.array([])
+        rows = self._or_all(None)
+        return np.array([statistic(np.repeat(rows, draws[self._patient_of_row])) for draws in self._draws.T])
 
     def mean(self, values: ArrayLike, rows: np.ndarray | None = None) -> Estimate:
         """Estimate the mean of the values that are not NaN."""
