@@ -78,7 +78,8 @@ def pingouin_icc():
     """The ICC(2,1) of values (case, rater) with its interval, from an independent library."""
     import numpy as np
     import pandas as pd
-    import pingouin
+
+    pingouin = pytest.importorskip("pingouin", reason="pingouin is only in the Python 3.15 environment")
 
     def icc(values):
         rows = [(*place, value) for place, value in np.ndenumerate(np.asarray(values, float))]
