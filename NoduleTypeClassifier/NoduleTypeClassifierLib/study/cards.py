@@ -1,4 +1,4 @@
-"""What a reader is told beside the questions: the instructions, and the model's answer."""
+"""What a reader is told beside the questions: the instructions, the definitions, and the model's answer."""
 
 from __future__ import annotations
 
@@ -12,10 +12,26 @@ from noduletype.finding import score_text
 from noduletype.nodule_type import NoduleType
 from noduletype.study.definition import Verdict
 from noduletype.study.protocol import ReadingProtocol
+from noduletype.study.questions import StudyQuestion
 
 from ..widgets.bars import ProbabilityBars
 from ..widgets.style import Card, Notice, Tone, column, plainLabel, showText
 from .wording import answerText, labelName, questionTitle
+
+
+class CasePane(qt.QWidget):
+    """What stands beside the slices, so that it is in sight however many questions fill the panel."""
+
+    def __init__(self, protocol: ReadingProtocol) -> None:
+        super().__init__()
+        self.suggestionCard, self.feedback, self.definitions = SuggestionCard(protocol), Notice(), plainLabel()
+        self.definitions.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Ignored)  # it never enlarges the window
+        self.definitions.alignment = qt.Qt.AlignTop
+        column(self, self.suggestionCard, self.feedback, self.definitions, spacing=10).setStretch(2, 1)
+
+    def define(self, question: StudyQuestion | None) -> None:
+        """Show the definitions of a question's options, or none."""
+        self.definitions.text = "\n\n".join(_definitions(question)) if question else ""
 
 
 class SuggestionCard(Card):
@@ -51,12 +67,16 @@ def _numbers(verdict: Verdict) -> Iterator[str]:
         yield verdict.no_score_reason
 
 
+def _definitions(question: StudyQuestion) -> list[str]:
+    defined = zip(question.options, question.definitions)
+    return [f"{answerText(question, option)}: {definition}" for option, definition in defined if definition]
+
+
 def instructionsCard(protocol: ReadingProtocol) -> Any:
     """Return the organiser's instructions and the definition of every option, in a box that scrolls."""
     parts = [protocol.instructions] if protocol.instructions else []
     for question in protocol.questions:
-        defined = zip(question.options, question.definitions)
-        lines = [f"• {answerText(question, option)}: {definition}" for option, definition in defined if definition]
+        lines = [f"• {definition}" for definition in _definitions(question)]
         parts.append("\n".join([f"{questionTitle(question).upper()}: {question.text}", *lines]))
     box = qt.QPlainTextEdit()
     box.plainText = "\n\n".join(parts)

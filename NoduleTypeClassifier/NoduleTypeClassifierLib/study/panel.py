@@ -108,9 +108,6 @@ class StudyPanel(qt.QWidget):
             organisersForm.forget()
         self.nameEdit.text = ""
         self.home.visible = False
-        if slicer.app.layoutManager():
-            slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
-            slicer.app.processEvents()  # the views need their size before they are zoomed
         self._observers.addObserver(slicer.mrmlScene, slicer.mrmlScene.EndCloseEvent, self._stopReading)
         self.readingView = ReadingView(session, self._stopReading)
         self._column.insertWidget(0, self.readingView)
@@ -120,8 +117,7 @@ class StudyPanel(qt.QWidget):
         view, self.readingView = self.readingView, None
         if view:
             self._observers.removeObservers()
-            view.setActive(False)
-            view.session.close()
+            view.cleanup()
             view.visible = False
             view.deleteLater()
             self.home.visible = True

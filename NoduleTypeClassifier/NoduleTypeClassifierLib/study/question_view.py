@@ -51,7 +51,7 @@ class QuestionView(qt.QWidget):
             value = sheet.values.get(question.name)
             self.titles[place].checked = place == sheet.position
             setTextSize(self.titles[place], bold=place == sheet.position)
-            unanswered = "–" if question.required else _("optional")
+            unanswered = "–" if question.needs_answer(sheet.values) else _("optional")
             self.answers[place].text = unanswered if value is None else answerText(question, value)
         self.text.text = sheet.question.text
         self._stack.currentIndex = sheet.position

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from noduletype.study.answer_sheet import AnswerSheet
@@ -15,8 +16,9 @@ from noduletype.study.questions import DIGITS
 
 from ..widgets.fields import errorsIn, form
 from ..widgets.keys import Keyboard
+from ..widgets.reading_layout import ReadingLayout
 from ..widgets.style import ComboBox, Notice, Tone, button, column, delayedCall, plainLabel, row, showText
-from .cards import SuggestionCard, instructionsCard
+from .cards import CasePane, instructionsCard
 from .question_view import QuestionView
 from .session import StudySession
 from .wording import feedbackText, headingText, promptText
@@ -42,10 +44,12 @@ class ReadingView(qt.QWidget):
         self.readerLabel.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
         self.progressBar = self._progressBar()
         self.prompt, self.casePart = plainLabel(), qt.QWidget()
-        self.notice, self.greeting, self.feedback = Notice(), Notice(), Notice()
+        self.notice, self.greeting = Notice(), Notice()
         self.instructions = instructionsCard(protocol)
         self.questionView = QuestionView(protocol.questions, self._fillIn, self._onTyped)
-        self.suggestionCard = SuggestionCard(protocol)
+        self.pane = CasePane(protocol)
+        self.suggestionCard, self.feedback = self.pane.suggestionCard, self.pane.feedback
+        self.readingLayout = ReadingLayout(self.pane)
         self.enterButton = _control("", _("The same as the Enter key."), self._enter)
         self.backButton = _control(_("Back (Backspace)"), _("Take back a digit, a question or a case."), self._back)
         self.forwardButton = _control("", _("Move on. A skipped case comes back at the end."), self._forward)
@@ -53,7 +57,7 @@ class ReadingView(qt.QWidget):
         self.closeButton = button(
             _("Stop reading"), _("Each answered case is saved. You can go on later."), self._close
         )
-        answering = (self.questionView, self.enterButton, self.suggestionCard, self.feedback)
+        answering = (self.questionView, self.enterButton, self.readingLayout.fallback)
         column(self.casePart, *answering, self._noteForm(), self._viewRow())
         header = (row(self.heading, self.readerLabel, stretch=1), self.progressBar)
         moves = row(self.backButton, self.forwardButton), row(self.instructionsButton, self.closeButton)
@@ -64,6 +68,8 @@ class ReadingView(qt.QWidget):
         """Display the first case or, to a reader who has not answered yet, the organiser's instructions."""
         self._isActive = True
         self._keyboard.setActive(True)
+        self.readingLayout.show()
+        slicer.app.processEvents()  # the views need their size before they are zoomed
         reading = self.session.reading
         self._showsInstructions = bool(reading.pack.protocol.instructions) and not reading.done_count
         self._act(self._displayFirstCase)
@@ -73,14 +79,20 @@ class ReadingView(qt.QWidget):
             self.greeting.display(_("Welcome back. You go on where you stopped.") if isBack else fresh)
 
     def setActive(self, isActive: bool) -> None:
-        """Switch the keys, the caliper and the case's clock on, or off while another module or tab is shown."""
+        """Switch the keys, the layout, the caliper and the case's clock on, or off while another module is shown."""
         self._isActive = isActive
         self._keyboard.setActive(isActive)
         if not isActive:
             self.session.reading.hidden()
+            self.readingLayout.giveBack()
         elif self.session.isShowingCase:
             self.session.reading.shown()
-        self._drawCaliper()
+        self._refresh()
+
+    def cleanup(self) -> None:
+        self.setActive(False)
+        self.readingLayout.cleanup()
+        self.session.close()
 
     def _progressBar(self) -> Any:
         reading, bar = self.session.reading, qt.QProgressBar()
@@ -249,7 +261,10 @@ class ReadingView(qt.QWidget):
         self.backButton.visible = isReading
         self.backButton.enabled = reading.can_go_back or bool(sheet.position or sheet.typed)
         self.forwardButton.text = f"{self._forwardText()} (N)"
+        if self._isActive:
+            self.readingLayout.show()  # or, in a layout of the reader's choice, bring the pane into the panel
         self.suggestionCard.display(reading.suggestion if session.isShowingCase else None)
+        self.pane.define(sheet.question if self.readingLayout.isShown and session.isShowingCase else None)
         self.feedback.display(feedbackText(reading))
         self._drawCaliper()
 

@@ -79,7 +79,7 @@ class AnswerSheet:
         """Return True, or go to the first required question that has no answer and raise InputError."""
         self.take_typed()
         for position, question in enumerate(self.questions):
-            if question.required and question.name not in self.values:
+            if question.needs_answer(self.values):
                 self.position = position
                 raise InputError("This question needs an answer.")
         return True

@@ -54,7 +54,7 @@ class ReadingProtocol:
         """Return a case's answers as they are stored. Raises InputError if one is missing or not allowed."""
         if unasked := values.keys() - {question.name for question in self.questions}:
             raise InputError(f"This study does not ask for {min(unasked)}.")
-        if missing := [question for question in self.questions if question.required and question.name not in values]:
+        if missing := [question for question in self.questions if question.needs_answer(values)]:
             raise InputError(f"Answer this first: {missing[0].text}")
         return {each.name: each.checked(values[each.name]) for each in self.questions if each.name in values}
 

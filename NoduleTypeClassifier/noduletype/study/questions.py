@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Union
 
@@ -61,6 +62,11 @@ class StudyQuestion:
         """Return the key for each option: 1 for the first and so on, unless every option is itself a digit."""
         are_digits = all(option in DIGITS for option in self.options)
         return self.options if are_digits else DIGITS[: len(self.options)]
+
+    def needs_answer(self, given: Mapping[str, Value]) -> bool:
+        """Tell whether a case with these answers still lacks this one. What is not a nodule needs no diameter."""
+        is_moot = self.kind is QuestionKind.DIAMETER and given.get(TYPE.name) == Label.NOT_A_NODULE.value
+        return self.required and not is_moot and self.name not in given
 
     def number(self, value: Value) -> float:
         """Return an answer as a number. For a choice or scale that is the option's place, from 0."""
