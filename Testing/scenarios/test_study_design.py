@@ -15,6 +15,7 @@ from scenarios.support import axial_offset, open_panel, phantom_scan, unfold
 from study_samples import write_rows
 
 FROZEN = Path(__file__).resolve().parents[1] / "frozen"
+LAYOUTS = slicer.vtkMRMLLayoutNode
 
 
 def write_phantom_list(folder, header):
@@ -62,6 +63,7 @@ def design_and_export(desktop, study, folder):
     desktop.type(form.instructionsEdit, "Scroll through each nodule.")
     run_job(desktop, study, form.createButton)
     assert "RAS and LPS look swapped" in form.notice.text and desktop.panel_fits
+    desktop.wait_until(lambda: not form.anywayButton.visibleRegion().isEmpty(), timeout_s=10)
     write_phantom_list(folder, "ras")
     run_job(desktop, study, form.createButton)
     assert "2 cases" in form.notice.text
@@ -77,6 +79,14 @@ def test_own_questions_are_designed_and_answered_with_keys_and_caliper(desktop, 
     press(desktop, "Return")
     press(desktop, "1", "Return", "4", "0", "Return", "7", "Return")
     assert view.suggestionCard.visible and not view.feedback.visible
+    assert view.readingLayout.isShown and "Ground glass only" in view.pane.definitions.text
+    for layout, isBesideSlices in (
+        (LAYOUTS.SlicerLayoutOneUpRedSliceView, False),
+        (LAYOUTS.SlicerLayoutFourUpView, True),
+    ):
+        slicer.app.layoutManager().setLayout(layout)
+        desktop.wait(100)
+        assert view.suggestionCard.visible and view.isAncestorOf(view.pane) != isBesideSlices
     press(desktop, "N")
     assert view.heading.text == "Practice 1 of 1" and view.feedback.visible
     press(desktop, "N")

@@ -46,7 +46,7 @@ class StudyJobs:
                 raise error
         elif not self._isFinished:
             self._notice.display(_("Cancelled. Nothing was written."))
-        self._reveal(self._notice.parentWidget() if self._notice.text == "" else self._notice)
+        self._reveal(self._notice if self._notice.text else self._notice.parentWidget())
 
     def _reveal(self, widget: Any) -> None:
         """Scroll to a widget once the layout has made room for it. The forms are longer than the panel."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import qt
 import slicer
+import vtk
 from slicer.i18n import tr as _
 
 from noduletype.study.answer_sheet import AnswerSheet
@@ -50,6 +51,10 @@ class ReadingView(qt.QWidget):
         self.pane = CasePane(protocol)
         self.suggestionCard, self.feedback = self.pane.suggestionCard, self.pane.feedback
         self.readingLayout = ReadingLayout(self.pane)
+        self._layoutTimer = delayedCall(self, 0, self._placePane)
+        self._observers = slicer.util.VTKObservationMixin()
+        for layoutNode in slicer.util.getNodesByClass("vtkMRMLLayoutNode"):
+            self._observers.addObserver(layoutNode, vtk.vtkCommand.ModifiedEvent, lambda *_: self._layoutTimer.start())
         self.enterButton = _control("", _("The same as the Enter key."), self._enter)
         self.backButton = _control(_("Back (Backspace)"), _("Take back a digit, a question or a case."), self._back)
         self.forwardButton = _control("", _("Move on. A skipped case comes back at the end."), self._forward)
@@ -90,6 +95,7 @@ class ReadingView(qt.QWidget):
         self._refresh()
 
     def cleanup(self) -> None:
+        self._observers.removeObservers()
         self.setActive(False)
         self.readingLayout.cleanup()
         self.session.close()
@@ -261,12 +267,17 @@ class ReadingView(qt.QWidget):
         self.backButton.visible = isReading
         self.backButton.enabled = reading.can_go_back or bool(sheet.position or sheet.typed)
         self.forwardButton.text = f"{self._forwardText()} (N)"
-        if self._isActive:
-            self.readingLayout.show()  # or, in a layout of the reader's choice, bring the pane into the panel
         self.suggestionCard.display(reading.suggestion if session.isShowingCase else None)
-        self.pane.define(sheet.question if self.readingLayout.isShown and session.isShowingCase else None)
+        self._placePane()
         self.feedback.display(feedbackText(reading))
         self._drawCaliper()
+
+    def _placePane(self) -> None:
+        """Keep the pane beside the slices or, in another layout or with a view enlarged, in the panel."""
+        if self._isActive:
+            self.readingLayout.show()
+        hasRoom = self.readingLayout.isShown and self.session.isShowingCase
+        self.pane.define(self.session.sheet.question if hasRoom else None)
 
     def _forwardText(self) -> str:
         if self.session.reading.awaits_revision and not self.session.problem:

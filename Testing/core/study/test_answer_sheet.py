@@ -35,6 +35,13 @@ def test_an_optional_question_is_passed_over_and_a_required_one_comes_back():
     assert press(sheet, "0>>") and sheet.values == {"type": "solid", "probability": 0, "diameter": 8}
 
 
+def test_what_is_not_a_nodule_needs_no_diameter():
+    sheet, protocol = AnswerSheet(QUESTIONS), ReadingProtocol(questions=QUESTIONS)
+    assert press(sheet, "7>0>>") and protocol.checked(sheet.values) == {"type": "not a nodule", "probability": 0}
+    with pytest.raises(InputError, match="Measure the longest"):
+        protocol.checked({**sheet.values, "type": "solid"})
+
+
 def test_a_number_that_is_not_allowed_is_dropped_and_the_question_stays():
     sheet = AnswerSheet(QUESTIONS)
     with pytest.raises(InputError, match="from 0 to 100, not 150\\."):
