@@ -257,6 +257,22 @@ def test_a_half_read_sequential_study_of_release_0_2_0_goes_on_in_the_middle_of_
     ]
 
 
+def test_a_crossover_of_release_0_4_0_goes_on_in_its_second_session(tmp_path, clock):
+    shutil.unpack_archive(FROZEN / "study-0.4.0.zip", tmp_path)
+    pack, study = Pack.load(tmp_path / "pack"), Study.load(tmp_path / "study")
+    reading = Reading(pack, "Reader 1")
+    assert (reading.session, reading.done_count, list(pack.problems())) == (2, 1, [])
+    assert {case.suggestion.long_mm for case in pack.cases.values()} == {8.3} and pack.protocol == study.protocol
+    assert reading.file.answers()[0].calipers == {"diameter": ((0, 0, -100), (3, 4, -100))}
+    while reading.case:
+        clock.answer(reading, {"type": "calcified", "probability": 5.0, "diameter": 7.0})
+    _, page = write_report(study, [pack.folder])
+    rows = read_rows(page.with_name("answers.csv"))
+    assert [row["answer_margin"] for row in rows] == ["smooth"] * 4 + [""] * 2
+    assert sorted(row["model_seen"] for row in rows) == ["no"] * 3 + ["yes"] * 3
+    assert "R2 (a trial run)" in text_of(page)
+
+
 def test_a_report_that_fails_half_way_leaves_the_earlier_one_whole(tmp_path, clock, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
