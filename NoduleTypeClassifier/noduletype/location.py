@@ -23,6 +23,11 @@ class Lobe(str, Enum):
         """The lobe as a sentence names it, such as "right upper lobe" or "lingula"."""
         return self.value if self is Lobe.LINGULA else f"{self.value.replace('-', ' ')} lobe"
 
+    @property
+    def abbreviation(self) -> str:
+        """Such as "RUL", or "Ling" for the lingula."""
+        return "Ling" if self is Lobe.LINGULA else "".join(word[0] for word in self.words.split()).upper()
+
 
 class Side(str, Enum):
     """The patient's left or right."""

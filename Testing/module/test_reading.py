@@ -7,9 +7,10 @@ import qt
 import slicer
 
 from module.panel_support import LARGE, LUNG, MEDIUM, SMALL, add_balls, odds, open_panel, ras
-from noduletype.base.geometry import grid_to_lps
+from noduletype.base.geometry import ViewSpec, grid_to_lps
 from noduletype.location import Lobe, Location, Side
 from noduletype.nodule_type import TYPES
+from noduletype.ratings import EstimatedRatings
 from NoduleTypeClassifierLib.classify.nodule_cells import CATEGORY, GROWTH, LOBE, NAME, SIZE, STATUS
 from NoduleTypeClassifierLib.scene import points
 from NoduleTypeClassifierLib.scene.volumes import showVolume
@@ -88,6 +89,29 @@ def test_the_count_is_taken_with_one_press_and_a_second_nodule_settles_single_or
     assert (panel.logic.current.record.facts["count"], "single solid" in advice.grounds.text) == (1, True)
     add(desktop, panel, SMALL)
     assert "multiple solid" in advice.grounds.text
+
+
+def test_a_lone_nodule_is_confirmed_with_the_same_key_and_reported_as_solitary(desktop, panel, model):
+    model.changes = {"location": Location(Side.LEFT, Lobe.LEFT_UPPER)}
+    add(desktop, panel, MEDIUM)
+    for key in ("Shift+C", "Shift+R"):
+        desktop.press(key)
+    assert "Applies if solitary, incidental" in desktop.clipboard
+    assert "If single" not in desktop.clipboard and "Unconfirmed" not in desktop.clipboard
+    assert "solitary" in panel.review.exports.notice.text
+
+
+def test_five_reasons_and_each_nodules_own_views_are_shown(desktop, panel, model):
+    for point, fitted_mm in ((SMALL, 14.0), (LARGE, 32.0)):
+        spec = ViewSpec((fitted_mm, 46.0), 48, 2, "spread", cubic=False, radius_mm=23.0)
+        model.changes = {"view_spec": spec, "ratings": EstimatedRatings(1.8, 2.3, 0.3), "fissure_normal_lps": (0, 0, 1)}
+        add(desktop, panel, point)
+        picture = panel.pane.views.picture
+        assert [len(line) for line in picture.pixmaps] == [3, 3]
+        assert picture.rowCaptions == [f"{fitted_mm:.0f} mm", "46 mm"]
+    unbreakable = panel.review.card.reasons.text.split(" ")
+    assert len(unbreakable) == 5 and unbreakable[-1].split() == ["On", "a", "fissure"]
+    assert desktop.panel_fits
 
 
 def test_one_press_answers_for_all_the_nodules_that_a_question_names(desktop, panel):

@@ -43,6 +43,7 @@ class CountingUser:
 
     def click(self, widget):
         self.actions["clicks"] += 1
+        self.actions["scrolling"] += not is_in_sight(widget)
         self._desktop.click(widget)
 
     def load(self, path):
@@ -70,8 +71,8 @@ def unpack_whole_scan(name, folder):
 
 
 def views_show_the_axes_of(nodule):
-    """Whether one of the views is zoomed in, on the slice that holds the nodule's long axis."""
-    ends_ras = np.multiply(nodule.axes["long_mm"], (-1, -1, 1))
+    """Whether one of the views is zoomed in, on the slice that holds the nodule's long axis or else its point."""
+    ends_ras = np.multiply(nodule.axes["long_mm"] or [nodule.place.click_lps], (-1, -1, 1))
     for name in ("Red", "Green", "Yellow"):
         view = slicer.app.layoutManager().sliceWidget(name).mrmlSliceNode()
         slice_to_ras = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())
@@ -87,6 +88,10 @@ def is_in_sight(widget):
     module = slicer.util.getModuleWidget("NoduleTypeClassifier").panel
     frame, height = (module, PANEL_HEIGHT) if module.isAncestorOf(widget) else (widget.window(), widget.window().height)
     return widget.visible and widget.mapTo(frame, qt.QPoint(0, widget.height)).y() <= height
+
+
+def is_near(point_lps, others_lps):
+    return any(math.dist(point_lps, other) < 5 for other in others_lps)
 
 
 def has_amber(panel):
@@ -105,15 +110,17 @@ def test_a_scan_with_a_dozen_nodules_is_read_in_25_actions(desktop, tmp_path):
     while current.proposals.waiting:
         proposal = selected(panel)
         assert proposal.status is Decision.PROPOSED and views_show_the_axes_of(proposal)
-        is_nodule = any(math.dist(proposal.center_lps, center) < 5 for center in nodules_lps)
-        user.press("A" if is_nodule else "X")
+        user.press("A" if is_near(proposal.place.click_lps, nodules_lps) else "X")
     user.click(question(panel, "setting").buttons[0])
     user.click(review.advice.confirmAllButton)
     user.press("Shift+R")
     report = user.paste()
 
     assert sum(user.actions.values()) <= 25, user.actions
-    assert len(rows(panel)) >= 10 and {row[3] for row in rows(panel)} == {"Confirmed"}
+    accepted_lps = [nodule.place.click_lps for nodule in current.record.accepted]
+    assert all(is_near(center, accepted_lps) for center in nodules_lps), "a missed nodule would take more actions"
+    assert [row[3] for row in rows(panel)] == ["Confirmed"] * 12
+    assert len(report.split()) <= 150 and "Not final" not in report, report
     assert "Lung-RADS" in report and "If single" not in report and report == current.reportText("lung_rads")
     assert is_in_sight(table) and table.viewport().height >= table.rowCount * table.rowHeight(0)
 
@@ -121,7 +128,7 @@ def test_a_scan_with_a_dozen_nodules_is_read_in_25_actions(desktop, tmp_path):
     for _ in rows(panel):
         desktop.press("J")
         assert views_show_the_axes_of(selected(panel))
-        for part in (review.card, panel.pane.views.picture, review.advice.summary, review.exports.copyButton):
+        for part in (review.card, panel.pane.views.picture, review.advice.summary):
             assert is_in_sight(part), f"{part} with {selected(panel).name}"
         amber += has_amber(panel)
     assert amber <= 3

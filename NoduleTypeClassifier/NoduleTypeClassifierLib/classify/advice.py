@@ -49,9 +49,9 @@ class AdviceCard(Card):
             self.summary,
             self.heading,
             self.caveats,
-            self.grounds,
             self.doubts,
             questions,
+            self.grounds,
             margin=7,
             spacing=3,
         )

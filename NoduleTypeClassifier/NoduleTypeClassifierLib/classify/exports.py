@@ -56,6 +56,8 @@ class Exports(qt.QWidget):
         summary = ScanSummary.of_scan(self._current().record, self._guideline())
         if remark := warning(summary):
             return _("Copied. {remark}").format(remark=remark)
+        if summary.takes_as_solitary:
+            return _("Copied. Its advice is for a solitary nodule: if there are others, mark them or enter the count.")
         if not summary.entries:
             return _("Copied a report that says that this scan has no nodule.")
         return _("The report text is on the clipboard.")

@@ -17,7 +17,6 @@ from noduletype.nodule_type import TYPES
 from ..widgets.style import typeName
 
 COLUMNS = NAME, LOBE, TYPE, SIZE, CATEGORY, GROWTH, DOUBLING, STATUS = range(8)
-_LOBES = dict(zip(Lobe, ("RUL", "RML", "RLL", "LUL", "Ling", "LLL")))
 
 
 class TableCell(NamedTuple):
@@ -63,9 +62,10 @@ def cellsOf(nodule: Nodule, assessment: Assessment | None, guideline: str, could
 def _lobe(review: Review) -> TableCell:
     location = review.location
     if lobe := review.values.get("lobe"):
-        return TableCell(_LOBES[lobe], list(Lobe).index(lobe), lobe.words)
+        return TableCell(lobe.abbreviation, list(Lobe).index(lobe), lobe.words)
     if location and location.candidates:
-        return TableCell(f"{_LOBES[location.candidates[0]]}?", list(Lobe).index(location.candidates[0]), location.words)
+        likelier = location.candidates[0]
+        return TableCell(f"{likelier.abbreviation}?", list(Lobe).index(likelier), location.words)
     return TableCell(location.side.value[0].upper(), len(Lobe), location.words) if location else _EMPTY
 
 

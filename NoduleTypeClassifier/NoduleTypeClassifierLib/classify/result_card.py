@@ -86,7 +86,7 @@ class ResultCard(Card):
         showText(self.scoreLabel, _scoreText(review) if finding and review.is_nodule else "")
         self.scoreLabel.toolTip = review.score.reason or _("A ranking from 0 to 100, not the probability of cancer.")
         self.solidButton.visible = nodule.axes["solid_mm"] is not None
-        showText(self.reasons, " · ".join(finding.reasons) if finding and review.is_nodule else "")
+        showText(self.reasons, _unbroken(finding.reasons) if finding and review.is_nodule else "")
         self.location.display(review)
         self.bars.visible = review.model_type is not None
         if finding:
@@ -178,6 +178,11 @@ def _changeText(review: Review) -> str:
     if not change.has_grown and sinceBaselineText(review):
         parts.append(_("grown since the first CT"))
     return " · ".join(parts)
+
+
+def _unbroken(phrases: list[str]) -> str:
+    """Join phrases so that a line ends only between two of them."""
+    return "\N{NO-BREAK SPACE}· ".join(phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase in phrases)
 
 
 def _scoreText(review: Review) -> str:

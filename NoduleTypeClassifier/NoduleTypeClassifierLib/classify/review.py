@@ -94,7 +94,7 @@ class ReviewArea(qt.QWidget):
         record, nodule = current.record, current.selected
         if self._isStale("advice", record, nodule, outlook, record.facts, *record.nodules.values()):
             self.advice.display(record, nodule, outlook)
-            self.advice.confirmAllButton.visible = len(record.accepted) > 1 and bool(current.unconfirmed)
+            self.advice.confirmAllButton.visible = bool(current.unconfirmed)
             self.exports.notice.display("")
         if self._isStale("patient", record, record.facts):
             self.patientForm.display(record.facts, record.typed_facts)

@@ -11,6 +11,7 @@ import numpy as np
 import qt
 from slicer.i18n import tr as _
 
+from noduletype.base.geometry import ViewSpec
 from noduletype.finding import Finding
 from noduletype.imaging.pictures import to_gray
 from noduletype.imaging.scan import Scan
@@ -108,8 +109,7 @@ class RotatedViews(qt.QWidget):
         spec = finding.view_spec
         if index >= len(self._views):
             self._views = views_of(scan, finding)
-        planes = (_("Axial"), _("Coronal"), _("Sagittal")) if index == 0 else (_("Oblique"),) * 3
-        self.picture.display(self._views[index], [f"{mm:.0f} mm" for mm in spec.scales_mm], planes)
+        self.picture.display(self._views[index], [f"{mm:.0f} mm" for mm in spec.scales_mm], _planeNames(spec, index))
         self.bars.display(dict(zip(TYPES, finding.rotation_probabilities[index])))
         self.rotationLabel.text = _("Rotation {index} of {count}").format(index=index + 1, count=spec.rotation_count)
         self.fissureButton.checked = False
@@ -120,6 +120,13 @@ class RotatedViews(qt.QWidget):
             self._showRotation(self.slider.value)
         else:
             self.picture.display(fissure[None, None], [f"{FISSURE_VIEW_MM:g} mm"], [_("Fissure, edge-on")])
+
+
+def _planeNames(spec: ViewSpec, index: int) -> tuple[str, str, str]:
+    if index == 0:
+        return _("Axial"), _("Coronal"), _("Sagittal")
+    keepsLongAxis = math.isclose(spec.rotations()[index][2, 2], 1)
+    return _("Axial, turned") if keepsLongAxis else _("Oblique"), _("Oblique"), _("Oblique")
 
 
 def _drawCaption(painter: Any, x: int, y: int, text: str) -> None:

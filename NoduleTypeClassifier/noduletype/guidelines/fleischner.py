@@ -39,6 +39,7 @@ DOMINANT_FROM = CutOff(mm=15, mm3=1767)
 SUSPICIOUS_SOLID_PART_FROM_MM = 6
 LARGE_SOLID_PART_FROM_MM = 9
 THIN_SECTIONS_MM = 1.5
+SINGLE, MULTIPLE = "single", "multiple"  # the conditions of the two rows that an unknown count leaves
 
 NO_FOLLOW_UP = FollowUp(Action.NO_ROUTINE_FOLLOW_UP)
 COMPLETE = FollowUp(Action.NO_FURTHER_FOLLOW_UP)
@@ -124,7 +125,7 @@ def _by_table(facts: Facts, size: RuleSize, growth: Growth | None) -> Advice:
     nodule = facts.nodule
     single = _still_due(facts, size, growth, multiple=False)
     multiple = _still_due(facts, size, growth, multiple=True)
-    possible = {"single": single, "multiple": multiple}
+    possible = {SINGLE: single, MULTIPLE: multiple}
     if facts.is_multiple is not None or single == multiple:
         possible = {"": multiple if facts.is_multiple else single}
     missing = ["count"] if len(possible) > 1 else []

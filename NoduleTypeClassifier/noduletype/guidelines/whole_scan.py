@@ -56,7 +56,14 @@ def scan_advice(
 
 def continuation(name: str, advice: Advice) -> str:
     """Return the sentence on how long a nodule's follow-up lasts."""
-    return f"The follow-up of {name} continues to year {advice.last_month / 12:g}."
+    return f"The follow-up of {name} continues {duration(advice)}."
+
+
+def duration(advice: Advice) -> str:
+    """Write "to year 5", with the type that it rests on if confirming the nodule's own would end it sooner."""
+    if_confirmed = advice.if_confirmed
+    rests_on_type = advice.assumed_type and if_confirmed and if_confirmed.last_month < advice.last_month
+    return f"to year {advice.last_month / 12:g}" + (f" if {advice.assumed_type}" if rests_on_type else "")
 
 
 def _with_doubts_of_all(

@@ -21,7 +21,8 @@ def finding_lines(summary: ScanSummary) -> list[str]:
     """List the nodules, the most important first."""
     small = small_nodules(summary)
     in_groups = set(small)
-    return [*(_own_line(entry, summary) for entry in summary.entries if entry not in in_groups), *_group_lines(small)]
+    own_lines = [_own_line(entry, summary) for entry in summary.entries if entry not in in_groups]
+    return [*own_lines, *_group_lines(small, short_lobes=summary.lists_marks)]
 
 
 def small_nodules(summary: ScanSummary) -> list[ReportedNodule]:
@@ -44,11 +45,12 @@ def _own_line(entry: ReportedNodule, summary: ScanSummary) -> str:
     description = entry.description(
         with_axes=entry is summary.entries[0] or is_mass(entry.facts),
         with_volume=entry.advice.guideline == BTS.title,  # the others go by diameter
+        short_lobe=summary.lists_marks,
     )
     return f"{entry.name}: {description} {entry.change.text if entry.change else ''}".strip()
 
 
-def _group_lines(small: Sequence[ReportedNodule]) -> list[str]:
+def _group_lines(small: Sequence[ReportedNodule], *, short_lobes: bool) -> list[str]:
     """Write a heading, and a line for each type and change, such as "3 solid, 4.1–6.0 mm: lingula (images 4, 7)."."""
     if not small:
         return []
@@ -60,7 +62,7 @@ def _group_lines(small: Sequence[ReportedNodule]) -> list[str]:
     for (trend, kind), group in grouped(small, lambda entry: (entry.trend, entry.kind)).items():
         sizes_mm = sorted(entry.mean_mm for entry in group if entry.mean_mm)
         span = "–".join(map(str, dict.fromkeys((sizes_mm[0], sizes_mm[-1]))))
-        lobes = grouped(group, lambda entry: entry.lobe or "lobe not stated")
+        lobes = grouped(group, lambda entry: (entry.short_lobe if short_lobes else entry.lobe) or "lobe not stated")
         places = ", ".join(f"{lobe} {_images(members, by_image)}".strip() for lobe, members in lobes.items())
         lines.append(f"{len(group)} {f'{trend.adjective} ' if trend else ''}{kind}, {span} mm: {places}.")
     return lines

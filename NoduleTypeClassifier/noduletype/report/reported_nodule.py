@@ -61,8 +61,20 @@ class ReportedNodule:
         location = self.review.location
         if self.facts.lobe or location is None:
             return self.facts.lobe.words if self.facts.lobe else ""
-        from_the_top = tuple(lobe for lobe in Lobe if lobe in location.candidates)
-        return replace(location, candidates=from_the_top).words.replace(" or ", "/")
+        return replace(location, candidates=self._possible_lobes).words.replace(" or ", "/")
+
+    @property
+    def short_lobe(self) -> str:
+        """Such as "LUL" or "RML/RLL". Where no lobe can be named it is `lobe`."""
+        return "/".join(lobe.abbreviation for lobe in self._possible_lobes) or self.lobe
+
+    @property
+    def _possible_lobes(self) -> tuple[Lobe, ...]:
+        """Its lobe, or else the candidates, from the top."""
+        if self.facts.lobe:
+            return (self.facts.lobe,)
+        location = self.review.location
+        return tuple(lobe for lobe in Lobe if location and lobe in location.candidates)
 
     @property
     def series_number(self) -> int | None:
@@ -113,9 +125,9 @@ class ReportedNodule:
             parts.append(f"solid part {nodule.solid_mm:.1f} mm")
         return ", ".join(parts) or "not measured"
 
-    def description(self, *, with_axes: bool = True, with_volume: bool = True) -> str:
+    def description(self, *, with_axes: bool = True, with_volume: bool = True, short_lobe: bool = False) -> str:
         """Write it as a sentence, such as "Solid nodule, lingula (series 3, image 120), 9.0 mm."."""
-        text = ", ".join(filter(None, (self.noun, self.lobe)))
+        text = ", ".join(filter(None, (self.noun, self.short_lobe if short_lobe else self.lobe)))
         if self.slice:
             text += (
                 f" ({self.slice})" if self.series_number is None else f" (series {self.series_number}, {self.slice})"

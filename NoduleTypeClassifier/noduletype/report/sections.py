@@ -9,7 +9,7 @@ from ..analysis.cautions import THICK_SLICE_MM
 from ..base.values import counted
 from ..guidelines import Advice, labels
 from ..guidelines.facts import Incomplete
-from ..guidelines.whole_scan import continuation
+from ..guidelines.whole_scan import continuation, duration
 from .change import Trend
 from .due_date import due_sentence
 from .findings import small_nodules
@@ -131,7 +131,7 @@ def closing_line(summary: ScanSummary) -> str:
         "change": [entry for entry in summary.entries if entry.change and not entry.change.is_confirmed],
     }
     unconfirmed = [_topic(topic, entries, summary) for topic, entries in by_topic.items() if entries]
-    if summary.is_draft and summary.searched and summary.entries:
+    if summary.lists_marks and summary.entries:
         unconfirmed = ["all findings"]
     if summary.left_out and summary.entries:
         unconfirmed.append(f"that there is no nodule at {', '.join(summary.left_out)}")
@@ -157,11 +157,8 @@ def stated_advice(advice: Advice, summary: ScanSummary) -> Advice:
     advice = replace(advice, assumes="")
     for entry in summary.deciding[1:]:
         start = continuation(entry.name, entry.advice)
-        short = f"{entry.name} needs follow-up to year {entry.advice.last_month / 12:g}"
-        if_confirmed = entry.advice.if_confirmed
-        if entry.advice.assumed_type and if_confirmed and if_confirmed.last_month < entry.advice.last_month:
-            short += f" if {entry.advice.assumed_type}"
-        caveats = tuple(f"{short}." if each.startswith(start) else each for each in advice.caveats)
+        short = f"{entry.name} needs follow-up {duration(entry.advice)}."
+        caveats = tuple(short if each.startswith(start) else each for each in advice.caveats)
         advice = replace(advice, caveats=caveats)
     return advice
 

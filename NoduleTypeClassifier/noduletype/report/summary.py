@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 from ..case import Decision, Review, ScanRecord
 from ..errors import InputError
 from ..guidelines import INPUTS, Advice, Assessment, Facts, Group, assess, parse_values, scan_advice
-from .change import reported_change
+from ..guidelines.fleischner import MULTIPLE, SINGLE
+from .change import Trend, reported_change
 from .reported_nodule import ReportedNodule
+
+_SOLITARY = "solitary"  # completes "Applies if ..."
 
 
 class EarlierCt(NamedTuple):
@@ -82,14 +85,20 @@ class ScanSummary:
                 change = reported_change(review, assessment, bool(earlier_scans))
                 entries.append(ReportedNodule(name, review, assessment, assessment.lead(preferred), change))
 
+        is_complete = not (errors or left_out or unreviewed or draft)  # only a reader says that there is no other
+        assessments = [entry.assessment for entry in entries]
+        if is_complete and (index := _solitary(entries)) is not None:
+            assessments[index] = _as_solitary(entries[index].review, known)
+            entries[index] = replace(entries[index], advice=assessments[index].lead(preferred))
+
         # A scan without nodules is advised like one whose only nodule has gone.
         as_negative = assess(Facts.of({**known, "resolved": True}, confirmed=True))
         advice, deciding = None, []
-        if whole := scan_advice([entry.assessment for entry in entries], preferred, [entry.name for entry in entries]):
+        if whole := scan_advice(assessments, preferred, [entry.name for entry in entries]):
             advice = whole.advice
             deciding = [entries[index] for index in (whole.index, whole.prolonging) if index is not None]
             entries = [entries[index] for index in whole.order]
-        elif not (errors or left_out or unreviewed or draft):  # only a reader calls a scan negative
+        elif is_complete:
             advice = as_negative.lead(preferred)
         refusal = as_negative.refusal
         searched = searched or unreviewed > 0
@@ -97,6 +106,16 @@ class ScanSummary:
         return cls(
             entries, deciding, advice, refusal, known, left_out, errors, searched, unreviewed, draft, earlier_scans
         )
+
+    @property
+    def lists_marks(self) -> bool:
+        """Whether this is a search's draft, which is for a radiologist to check and not for the patient."""
+        return self.is_draft and self.searched
+
+    @property
+    def takes_as_solitary(self) -> bool:
+        """Whether the advice holds only if the scan has no other nodule, which nobody has vouched for."""
+        return self.advice is not None and self.advice.assumes.startswith(_SOLITARY)
 
     @property
     def without_nodules(self) -> str:
@@ -111,6 +130,29 @@ class ScanSummary:
 def is_error(review: Review) -> bool:
     """Whether the model failed at a point, and the reader has not described a nodule there by hand either."""
     return bool(review.problem) and not (review.model_type or review.confirmed or review.typed or review.outline_size)
+
+
+def _solitary(entries: Sequence[ReportedNodule]) -> int | None:
+    """Find the only nodule that counts, if its advice has one row for a single nodule and another for several."""
+    counting = [
+        index
+        for index, entry in enumerate(entries)
+        if entry.trend is not Trend.RESOLVED and (entry.review.is_counted or not entry.review.confirmed)
+    ]
+    if len(counting) != 1:
+        return None
+    conditions = {follow_up.condition for follow_up in entries[counting[0]].advice.follow_ups}
+    return counting[0] if {SINGLE, MULTIPLE} <= conditions else None
+
+
+def _as_solitary(review: Review, patient: Mapping[str, object]) -> Assessment:
+    """Assess a nodule as the only one, and make that a condition of its advice."""
+    alone = review.assess({**patient, "count": 1})
+    advice = {
+        key: replace(each, assumes=", ".join(filter(None, (_SOLITARY, each.assumes))))
+        for key, each in alone.advice.items()
+    }
+    return replace(alone, advice=advice)
 
 
 def _name(review: Review, number: int) -> str:

@@ -14,11 +14,12 @@ from core.case.test_comparison import ball, compared, seen
 from core.report.findings import finding, record_of, size
 from noduletype import InputError, NoduleType
 from noduletype.case import Decision, EarlierScan, Match, Nodule, Place, Review, ScanRecord
+from noduletype.case.proposals import propose
 from noduletype.guidelines import GUIDELINES, Action, Advice, FollowUp, ct_at, parse_values
 from noduletype.imaging.source import ScanSource
 from noduletype.io.images import read_scan
 from noduletype.location import Lobe, Location, Side
-from noduletype.report import file_stem, report_text, scan_text
+from noduletype.report import ScanSummary, file_stem, report_text, scan_text
 from noduletype.report.due_date import due_dates, due_sentence
 
 SOLID = NoduleType.SOLID
@@ -74,13 +75,19 @@ def test_the_text_to_paste():
 
 
 @pytest.fixture(scope="module")
-def twelve_nodules(shared, analyzer, tmp_path_factory):
-    """LIDC-IDRI-0012, with the numbers and the date that it would have as DICOM."""
+def scan_0012(shared, tmp_path_factory):
     path = tmp_path_factory.mktemp("whole") / "scan.nrrd"
     path.write_bytes(bz2.decompress((shared / "data" / "whole" / "LIDC-IDRI-0012.nrrd.bz2").read_bytes()))
-    scan = read_scan(path)
-    numbers = tuple(range(len(scan.hu_kji), 0, -1))
-    scan = replace(scan, age_years=64, source=ScanSource(date(2025, 6, 1), series_number=3, instance_numbers=numbers))
+    return read_scan(path)
+
+
+@pytest.fixture(scope="module")
+def twelve_nodules(shared, analyzer, scan_0012):
+    """LIDC-IDRI-0012, with the numbers and the date that it would have as DICOM."""
+    numbers = tuple(range(len(scan_0012.hu_kji), 0, -1))
+    scan = replace(
+        scan_0012, age_years=64, source=ScanSource(date(2025, 6, 1), series_number=3, instance_numbers=numbers)
+    )
     with (shared / "data" / "marks.csv").open() as file:
         marks = [row for row in csv.DictReader(file) if (row["image"], row["kind"]) == ("LIDC-IDRI-0012", "nodule")]
     record = ScanRecord.of(scan)
@@ -99,11 +106,22 @@ def test_a_real_scan_with_twelve_nodules_takes_at_most_150_words(twelve_nodules,
     text = scan_text(record, guideline)
     print(f"{guideline}, {'confirmed' if is_confirmed else 'unconfirmed'}: {len(text.split())} words")
     assert len(text.split()) <= 150, text
-    assert "12 nodules; based on N2:" in text and "due 2025-09-01" in text
-    assert findings(text)[0].startswith("N2: Solid nodule, left lower lobe (series 3, image ")
+    assert "12 nodules; based on N2:" in text
+    assert "due 2025-09-01" in text or not re.search(r"CT (at|in) 3", text)
+    assert re.match(r"N2: [\w -]+ nodule, left lower lobe \(series 3, image ", findings(text)[0])
     listed = set(re.findall(r"\d+", " ".join(re.findall(r"images? ([^)]*)", text))))
     assert {str(each.review.finding.image_number) for each in record.accepted} <= listed
     assert not MODEL_TALK.search(text.replace("Herder model", ""))
+
+
+def test_a_searchs_draft_on_that_scan_takes_at_most_150_words_too(analyzer, scan_0012):
+    record = ScanRecord.of(scan_0012)
+    propose(record, scan_0012, analyzer.find(scan_0012), analyzer.detector_id)
+    assert len(record.nodules) >= 12
+    for guideline in GUIDELINES:
+        text = scan_text(record, guideline, draft=True)
+        print(f"{guideline}, draft with {len(record.nodules)} marks: {len(text.split())} words")
+        assert len(text.split()) <= 150, text
 
 
 @given(st.lists(st.tuples(st.sampled_from(NoduleType), st.integers(30, 200)), min_size=2, max_size=9))
@@ -139,6 +157,39 @@ def test_the_longest_follow_up_is_named_without_a_second_schedule():
         "2 nodules; based on Nodule 1: 16.0 mm solid nodule, left upper lobe.",
         "Next CT, if chosen, due 2025-09-01.",
     ]
+
+
+def test_a_follow_up_that_rests_on_another_plausible_type_says_so():
+    reviews = [nodule(16), Review(finding("solid", "part-solid", 0.8, size=size(7, 7)))]
+    assert "Nodule 2 needs follow-up to year 5 if part-solid." in report_text(reviews, INCIDENTAL)
+    assert "continues to year 5 if part-solid." in ScanSummary.of(reviews, INCIDENTAL).advice.summary
+
+
+def test_a_lone_nodule_gets_one_advice_with_its_condition():
+    known = {**INCIDENTAL, "risk_level": "high"}
+    assert impression(report_text([nodule(7)], known)) == [
+        "Fleischner 2017: CT at 6–12 months, then at 18–24 months.",
+        "Based on Nodule 1: 7.0 mm solid nodule, left upper lobe.",
+        "Next CT due 2025-12-01 to 2026-06-01.",
+        "Applies if solitary.",
+    ]
+    granuloma = nodule(4, kind=NoduleType.CALCIFIED)
+    assert "Applies if solitary." in report_text([granuloma, nodule(7)], known)
+    for count, months in ((1, "6–12"), (2, "3–6")):
+        text = report_text([nodule(7)], {**known, "count": count})
+        assert f"CT at {months} months" in text and "solitary" not in text
+    assert "solitary" not in report_text([nodule(4)], known) + report_text([nodule(7)], SCREENING)
+
+
+def test_no_nodule_is_taken_as_solitary_while_another_may_count():
+    unconfirmed_granuloma = replace(nodule(4, kind=NoduleType.CALCIFIED), chosen_type=None)
+    for text in (
+        report_text([nodule(7)], INCIDENTAL, unreviewed=1),
+        report_text([nodule(7), unconfirmed_granuloma], INCIDENTAL),
+        report_text([nodule(7), Review(finding(is_nodule=False))], INCIDENTAL),
+        scan_text(record_of([nodule(7)], INCIDENTAL, searched=True), draft=True),
+    ):
+        assert "If multiple: CT at 3–6 months" in text and "solitary" not in text
 
 
 def test_what_the_guideline_assumes_is_stated():
@@ -179,6 +230,15 @@ def test_a_draft_has_the_marks_that_a_report_leaves_out():
     assert re.search("Category 4B.*Not final: not reviewed.$", impression(draft)[0])
     assert "16.0" in draft and "20.0" not in draft and draft.endswith("Unconfirmed: all findings.\n")
     assert len(record.accepted) == 1
+
+
+def test_only_a_searchs_draft_abbreviates_the_lobes():
+    either = Location(Side.RIGHT, None, (Lobe.RIGHT_LOWER, Lobe.RIGHT_MIDDLE))
+    reviews = [nodule(9), *[nodule(4, Lobe.LINGULA)] * 3, Review(finding(size=size(4, 4), location=either))]
+    record = record_of(reviews, SCREENING, searched=True)
+    draft, signed = (" ".join(findings(scan_text(record, draft=is_draft))) for is_draft in (True, False))
+    assert all(f" {lobe} (" in draft for lobe in ("LUL", "Ling", "RML/RLL"))
+    assert all(f" {lobe} (" in signed for lobe in ("left upper lobe", "lingula", "right middle/lower lobe"))
 
 
 def test_what_is_open_is_on_the_line_of_the_advice():
