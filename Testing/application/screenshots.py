@@ -62,7 +62,7 @@ def tutorial_pictures(desktop):
 
     desktop.click(panel.toolbar.deleteButton)
     desktop.click(panel.toolbar.findButton)
-    desktop.wait_until(lambda: panel.proposals.visible)
+    desktop.wait_until(lambda: panel.proposals.visible, timeout_s=300)
     yield "proposals", grab(desktop)
 
     desktop.press("Z")

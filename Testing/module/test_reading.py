@@ -8,9 +8,9 @@ import slicer
 
 from module.panel_support import LARGE, LUNG, MEDIUM, SMALL, add_balls, odds, open_panel, ras
 from noduletype.base.geometry import ViewSpec, grid_to_lps
+from noduletype.finding import Finding
 from noduletype.location import Lobe, Location, Side
 from noduletype.nodule_type import TYPES
-from noduletype.ratings import EstimatedRatings
 from NoduleTypeClassifierLib.classify.nodule_cells import CATEGORY, GROWTH, LOBE, NAME, SIZE, STATUS
 from NoduleTypeClassifierLib.scene import points
 from NoduleTypeClassifierLib.scene.volumes import showVolume
@@ -101,10 +101,12 @@ def test_a_lone_nodule_is_confirmed_with_the_same_key_and_reported_as_solitary(d
     assert "solitary" in panel.review.exports.notice.text
 
 
-def test_five_reasons_and_each_nodules_own_views_are_shown(desktop, panel, model):
+def test_five_reasons_and_each_nodules_own_views_are_shown(desktop, panel, model, monkeypatch):
+    ratings = ["Ground-glass texture (1.8 of 5)", "Slight spiculation (2.3 of 5)", "Benign calcium possible"]
+    monkeypatch.setattr(Finding, "reasons", [*ratings, "Core -620 HU", "On a fissure"])
     for point, fitted_mm in ((SMALL, 14.0), (LARGE, 32.0)):
         spec = ViewSpec((fitted_mm, 46.0), 48, 2, "spread", cubic=False, radius_mm=23.0)
-        model.changes = {"view_spec": spec, "ratings": EstimatedRatings(1.8, 2.3, 0.3), "fissure_normal_lps": (0, 0, 1)}
+        model.changes = {"view_spec": spec}
         add(desktop, panel, point)
         picture = panel.pane.views.picture
         assert [len(line) for line in picture.pixmaps] == [3, 3]

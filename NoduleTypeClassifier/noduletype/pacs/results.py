@@ -12,6 +12,7 @@ from ..guidelines import Assessment, scan_advice
 from ..guidelines.appearance import is_mass
 from ..location import Side
 from ..report import scan_text
+from ..report.sections import warning
 from ..report.summary import ScanSummary, is_error
 from . import concepts
 
@@ -77,7 +78,7 @@ class ScanResult:
 
 def scan_result(record: ScanRecord, results: list[NoduleResult], guideline: str | None, draft: bool) -> ScanResult:
     summary = ScanSummary.of_scan(record, guideline)
-    is_open = bool(summary.unreviewed or summary.errors or (draft and not results))
+    is_open = bool(warning(summary) or (draft and not results))
     return ScanResult(
         scan_text(record, guideline, draft=draft),
         summary.advice.category if summary.advice and not is_open else None,

@@ -104,6 +104,14 @@ def test_what_is_unconfirmed_is_marked_in_every_object(reviewed):
     assert reviewed.export(draft=True).one("SR").PreliminaryFlag == "PRELIMINARY"
 
 
+def test_confirmed_types_do_not_make_a_report_final_that_lacks_a_size(reviewed):
+    reviewed.record.remove(reviewed.nodule("1").id)
+    reviewed.record.put(Nodule(Place.in_scan(reviewed.scan, (0, 0, 0)), Review(chosen_type=NoduleType.SOLID)))
+    report = reviewed.export().one("SR")
+    assert report.PreliminaryFlag == "PRELIMINARY"
+    assert not [text for text in of_scan(report) if text.startswith("RID")]
+
+
 def test_a_proposal_is_unreviewed_and_withholds_the_category_and_a_rejected_one_is_left_out(reviewed):
     reviewed.change("2", status=Decision.PROPOSED, origin=Origin.FOUND)
     reviewed.record.search = Search("d1", reviewed.nodule("2").place)
