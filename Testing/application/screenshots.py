@@ -18,7 +18,7 @@ from NoduleTypeClassifierLib.scene.sample import EARLIER_PHANTOM_NAME  # noqa: E
 from scenarios.support import CALCIFIED, PART_SOLID, SOLID, SPICULATED, beside, compare_with, mark, open_panel  # noqa: E402
 
 FOLDER = TESTING.parent / "Resources" / "Screenshots"
-PATIENT = {"setting": "screening", "age": 64, "sex": "female", "emphysema": "no", "family_history": "no"}
+PATIENT = {"age": 64, "sex": "female", "emphysema": "no", "family_history": "no"}
 
 
 def grab(desktop, widget=None):
@@ -50,12 +50,12 @@ def tutorial_pictures(desktop):
     panel = open_panel(desktop)
     review = panel.review
     desktop.click(panel.phantomButton)
+    panel.choice.chooseGuideline("lung_rads", panel.logic.current)
     for name, value in PATIENT.items():
         panel.logic.current.setValue(name, value)
     for ras in (CALCIFIED, SOLID):
         mark(desktop, ras)
         desktop.press("C")
-    desktop.choose(review.advice.guidelineBox, "Lung-RADS v2022")
     mark(desktop, SPICULATED)
     desktop.hover_at(beside(SPICULATED, 60))
     yield "overview", grab(desktop)
