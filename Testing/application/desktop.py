@@ -177,11 +177,14 @@ class Desktop(User):
         combo = box if box.inherits("QComboBox") else box.findChild("QComboBox")
         row = next(index for index in range(combo.count) if combo.itemText(index) == text)
         view = combo.view()
-        for _ in range(3):  # on a busy machine the button comes up so late that it shuts the list again
-            self.click(combo)
+        self.click(combo)
+        for _ in range(3):
             self.wait(slicer.app.doubleClickInterval + 100)  # until then Qt takes a click for the one that opened it
             if view.visible:
                 break
+            # On a busy machine the button comes up so late that it shuts the list again. So leave no time between.
+            self._device.button(True)
+            self._device.button(False)
         assert view.visible, f"The list of {combo} does not open"
         entry = combo.model().index(row, 0, combo.rootModelIndex())
         view.scrollTo(entry)
