@@ -13,7 +13,7 @@ from noduletype.case import Case, Match
 from noduletype.nodule_type import NoduleType
 from noduletype.phantom import earlier_point, make_earlier_phantom
 from noduletype.phantom.nodules import RESOLVED
-from NoduleTypeClassifierLib.classify.nodule_cells import DOUBLING, GROWTH
+from NoduleTypeClassifierLib.classify.nodule_cells import DOUBLING, GROWTH, NAME
 from NoduleTypeClassifierLib.installer import highdicomInstalled
 from NoduleTypeClassifierLib.scene.sample import EARLIER_PHANTOM_NAME
 from NoduleTypeClassifierLib.scene.volumes import EARLIER_VIEW, volumeFromScan
@@ -73,6 +73,8 @@ def test_then_and_now_stand_side_by_side_and_survive_saving(desktop, tmp_path):
         mark(desktop, ras)
     compare_with(desktop, panel, EARLIER_PHANTOM_NAME)
     assert (volume_in("Red").GetName(), volume_in(EARLIER_VIEW).GetName()) == ("Chest phantom", EARLIER_PHANTOM_NAME)
+    width_mm = np.ptp(phantom_scan().bounds_lps[:, 0])
+    desktop.wait_until(lambda: view("Red").GetFieldOfView()[0] > width_mm - 2, 10)
 
     mark(desktop, CALCIFIED)
     mark_earlier(desktop, then(SPICULATED))
@@ -83,6 +85,8 @@ def test_then_and_now_stand_side_by_side_and_survive_saving(desktop, tmp_path):
     growth = column(panel, GROWTH)
     assert growth[1:3] + growth[4:] == ["New", "Stable", "Gone"] and growth[0][0] == growth[3][0] == "+"
     assert [nodule.name for nodule in panel.table.nodules] == ["N1", "N2", "N3", "N4", "N5"]
+
+    assert panel.table.columnWidth(NAME) > panel.table.fontMetrics().horizontalAdvance("N888")
 
     desktop.click_cell(panel.table, 0)
     assert math.dist(middle_of("Red"), SOLID) < 3 and math.dist(middle_of(EARLIER_VIEW), then(SOLID)) < 3

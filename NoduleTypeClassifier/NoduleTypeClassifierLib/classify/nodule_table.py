@@ -12,7 +12,7 @@ from noduletype.case import Decision, Nodule, ScanRecord
 from noduletype.imaging.pictures import TYPE_COLORS
 
 from ..widgets.style import Tone, setTextSize
-from .nodule_cells import COLUMNS, DOUBLING, NAME, STATUS, TYPE, TableCell, cellsOf, headings, widestTexts
+from .nodule_cells import COLUMNS, DOUBLING, LOBE, NAME, STATUS, TYPE, TableCell, cellsOf, headings, widestTexts
 from .outlook import Outlook
 
 VISIBLE_ROWS = 12  # where the table has to ask for its height; in the pane it takes all that there is
@@ -71,6 +71,10 @@ class NoduleTable(qt.QTableWidget):
         rows = _LEAST_ROWS if fillsPane else max(min(self.rowCount, VISIBLE_ROWS), 1)
         self.minimumHeight = self.horizontalHeader().sizeHint.height() + rows * self._rowHeight + 2 * self.frameWidth
         self.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+
+    def fitWidth(self, isWide: bool) -> None:
+        """In a narrow table the doubling time takes the lobe's place, or there would be none left for the names."""
+        self.setColumnHidden(LOBE, not isWide and not self.isColumnHidden(DOUBLING))
 
     def selectNext(self, step: int) -> None:
         """Go so many rows down, and round from the last to the first."""

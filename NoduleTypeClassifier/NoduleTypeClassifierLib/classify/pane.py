@@ -63,6 +63,7 @@ class Pane(qt.QWidget):
         self.change.display()
         self.table.display(current.record if current else ScanRecord(), selected, outlook)
         self.table.fitHeight(isBesideViews)
+        self.table.fitWidth(isBesideViews and bool(current and current.comparing.shown))
         self._top.visible = isBesideViews or finding is not None
         self.table.visible = isBesideViews or self.table.rowCount > 0
 

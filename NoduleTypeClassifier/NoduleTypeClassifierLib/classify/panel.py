@@ -15,6 +15,7 @@ from ..scene.logic import NoduleLogic
 from ..scene.model import ModelState
 from ..scene.open_scan import OpenScan
 from ..scene.sample import loadPhantom
+from ..scene.volumes import isZoomedIn, zoomOut
 from ..widgets import settings
 from ..widgets.keys import Keyboard, shortcut
 from ..widgets.reading_layout import THEN_AND_NOW, THREE_PLANES, ReadingLayout
@@ -31,6 +32,8 @@ from .toolbar import Toolbar
 
 _LOAD_DELAY_MS = 50  # long enough to paint "Loading" first
 _PRESS_POLL_MS = 20
+_LAYOUT_DELAY_MS = 100  # until the views have their new size
+_CLOSE_UP_SHARE = 0.3  # of the scan; a view that has only lost half of its width shows more
 
 
 class ClassifyPanel(qt.QWidget):
@@ -41,6 +44,8 @@ class ClassifyPanel(qt.QWidget):
         self._stepTimer = delayedCall(self, 0, self.step)
         self._afterPressTimer = delayedCall(self, _PRESS_POLL_MS, self.step)
         self._loadTimer = delayedCall(self, _LOAD_DELAY_MS, self._loadModel)
+        self._fitTimer = delayedCall(self, _LAYOUT_DELAY_MS, self._fitViews)
+        self._slices = THREE_PLANES
         self.toolbar = Toolbar(logic, self.keyboard)
         self.compareRow = CompareRow(logic, self.keyboard)
         self.notice = Notice()
@@ -93,7 +98,7 @@ class ClassifyPanel(qt.QWidget):
     def cleanup(self) -> None:
         self.logic.onChange = lambda: None
         self.keyboard.setActive(False)
-        for timer in (self._stepTimer, self._afterPressTimer, self._loadTimer):
+        for timer in (self._stepTimer, self._afterPressTimer, self._loadTimer, self._fitTimer):
             timer.stop()
         self.readingLayout.cleanup()
         self.review.cleanup()
@@ -133,6 +138,19 @@ class ClassifyPanel(qt.QWidget):
             self.logic.setVolume(loadPhantom())
         self.keyboard.focusViews()  # the button hides, and Qt would pass the focus on to a field
 
+    def _showLayout(self, current: OpenScan) -> None:
+        slices = THEN_AND_NOW if current.comparing.shown else THREE_PLANES
+        if slices == THEN_AND_NOW != self._slices and not isZoomedIn(self.logic.volumeNode):
+            self._fitTimer.start()
+        self._slices = slices
+        self.readingLayout.show(slices)
+
+    def _fitViews(self) -> None:
+        """Show the whole chest again. Slicer cuts off the sides of a view that makes room for the earlier scan."""
+        current = self.logic.current
+        if current and self.logic.volumeNode and not isZoomedIn(self.logic.volumeNode, _CLOSE_UP_SHARE):
+            zoomOut(current.earlierViews.views)
+
     def _display(self) -> None:
         logic, current = self.logic, self.logic.current
         if current and current is not self._started:
@@ -145,7 +163,7 @@ class ClassifyPanel(qt.QWidget):
         if current is None:
             self.readingLayout.giveBack()
         elif logic.isShown and not slicer.mrmlScene.IsBatchProcessing():
-            self.readingLayout.show(THEN_AND_NOW if current.comparing.shown else THREE_PLANES)
+            self._showLayout(current)
         self.toolbar.display()
         self.compareRow.display()
         self.phantomButton.visible = logic.volumeNode is None

@@ -29,7 +29,7 @@ from .model import ModelLoader
 from .nodes import interactionNode, isInScene
 from .open_scan import OpenScan
 from .scans_in_scene import ScansInScene
-from .volumes import isShown, showVolume, visibleVolume
+from .volumes import isShown, showLungWindow, showVolume, visibleVolume
 
 
 class NoduleLogic:
@@ -125,6 +125,7 @@ class NoduleLogic:
         showedMarks = current.showsMarks
         tracker = self.scans.open(volumeNode)
         current.showMarks(showedMarks)
+        showLungWindow(self.volumeNode)
         current.comparing.add(tracker, days, storedResults(tracker.stored.record))
 
     def openLater(self, volumeNode: Any, days: int | None = None) -> None:

@@ -226,13 +226,13 @@ def jumpTo(pointLps: Point, fieldOfViewMm: float | None = None, views: Collectio
             sliceNode.JumpSliceByCentering(*swap_ras_lps(pointLps))
 
 
-def isZoomedIn(volumeNode: Any) -> bool:
+def isZoomedIn(volumeNode: Any, belowShare: float = _ZOOMED_BELOW_SHARE) -> bool:
     """Tell whether a view on the screen shows only a part of a volume."""
     boundsRas = np.zeros(6)
     volumeNode.GetRASBounds(boundsRas)
     for node in viewsShowing(volumeNode):
         extentsMm = np.diff(boundsRas)[::2] @ abs(slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS())[:3, :2])
-        if node.IsMappedInLayout() and (node.GetFieldOfView()[:2] < _ZOOMED_BELOW_SHARE * extentsMm).any():
+        if node.IsMappedInLayout() and (node.GetFieldOfView()[:2] < belowShare * extentsMm).any():
             return True
     return False
 

@@ -17,7 +17,7 @@ from .style import column
 
 _PANE_TAG = "NoduleTypeClassifierPane"
 _FOUR_UP = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
-_PANE_WIDTH_IN_LETTERS = 57
+_PANE_WIDTH_IN_LETTERS, _COMPARING_WIDTH_IN_LETTERS = 57, 64  # the table of a comparison has one more column
 # A slice view asks for over 300 pixels, for its slider. Two of them and the pane would outgrow a laptop's screen.
 _LEAST_VIEW_WIDTH = 120
 
@@ -72,6 +72,8 @@ class ReadingLayout:
         if isNew:
             self._usersLayout, self._fourUp = layouts.layout, node.GetLayoutDescription(_FOUR_UP)
         description = f'<layout type="horizontal"><item><{_PANE_TAG}/></item><item>{slices}</item></layout>'
+        letters = _COMPARING_WIDTH_IN_LETTERS if slices == THEN_AND_NOW else _PANE_WIDTH_IN_LETTERS
+        holder.setFixedWidth(letters * holder.fontMetrics().averageCharWidth())
         _setLeastViewWidth(_LEAST_VIEW_WIDTH)
         if node.GetLayoutDescription(_FOUR_UP) != description:
             node.SetLayoutDescription(_FOUR_UP, description)
@@ -119,7 +121,6 @@ def _factory() -> Any:
     """Register the pane's place with Slicer, which cannot take that back. So each panel, after Reload, shares it."""
     layouts, holder = slicer.app.layoutManager(), qt.QWidget()
     column(holder, margin=4)
-    holder.setFixedWidth(_PANE_WIDTH_IN_LETTERS * holder.fontMetrics().averageCharWidth())
     factory = slicer.qSlicerSingletonViewFactory(layouts)
     factory.setTagName(_PANE_TAG)
     factory.setWidget(holder)
