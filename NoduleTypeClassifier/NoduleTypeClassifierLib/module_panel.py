@@ -39,6 +39,16 @@ class ModulePanel(qt.QWidget):
         self._column = column(self, self.tabs, self.classify, spacing=2)
         # Slicer widens its panel to fit, which would shift the views under the pointer as soon as a result is shown.
         self.minimumWidth = _WIDTH_IN_LETTERS * self.fontMetrics().averageCharWidth()
+        self.installEventFilter(self)
+
+    def eventFilter(self, _watched: Any, event: Any) -> bool:
+        """Insist on the height that the wrapped text needs.
+
+        Once the user has been to another module, Slicer's panel keeps the first height that it is told for a width.
+        """
+        if event.type() in (qt.QEvent.LayoutRequest, qt.QEvent.Resize):
+            self.minimumHeight = max(self._column.heightForWidth(self.width), 0)
+        return False
 
     def enter(self) -> None:
         self.exit()

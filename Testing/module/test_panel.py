@@ -346,4 +346,4 @@ def test_the_tutorial_calls_controls_by_their_real_names_and_its_pictures_exist(
     assert [
         name for name in set(re.findall(r"\*\*(.+?)\*\*", tutorial)) - slicers_own if f'_("{name}' not in source
     ] == []
-    assert [(docs / path).is_file() for path in re.findall(r"!\[.*\]\((.+)\)", tutorial)] == [True] * 5
+    assert [(docs / path).is_file() for path in re.findall(r"!\[.*\]\((.+)\)", tutorial)] == [True] * 6

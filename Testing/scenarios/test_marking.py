@@ -144,3 +144,12 @@ def test_a_ct_that_the_views_hold_but_do_not_show_is_not_the_one_that_is_read(de
     slicer.app.layoutManager().sliceWidget("Red").mrmlSliceCompositeNode().SetBackgroundVolumeID(first.GetID())
     desktop.settle()
     assert panel.logic.volumeNode is first
+
+
+def test_a_long_text_squashes_nothing_after_a_visit_to_another_module(desktop):
+    load_phantom(desktop)
+    panel = open_panel(desktop)
+    desktop.select_module("Data")
+    desktop.open_module()
+    panel.notice.display("word " * 600)
+    desktop.wait_until(lambda: panel.notice.height >= panel.notice.heightForWidth(panel.notice.width), 20)

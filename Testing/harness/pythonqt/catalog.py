@@ -22,6 +22,7 @@ OLDEST_SLICER = (5, 8)
 
 PYTHONQT_METHODS = {"className", "connect", "delete", "disconnect"}  # added to every QObject
 HIDDEN_PROPERTIES = {("QTimer", "singleShot")}  # PythonQt keeps the static method instead
+OMITTED_BASES = {"QInputEvent": ["QEvent"]}  # that the list leaves out
 ANY_COUNT = range(16)
 
 
@@ -105,7 +106,8 @@ def _entries(cls):
 
 
 def _listed(name):
-    return [CLASSES[name], *(entry for base in CLASSES[name].get("bases", ()) for entry in _listed(base))]
+    bases = CLASSES[name].get("bases") or OMITTED_BASES.get(name, ())
+    return [CLASSES[name], *(entry for base in bases for entry in _listed(base))]
 
 
 def introspect(cls):
