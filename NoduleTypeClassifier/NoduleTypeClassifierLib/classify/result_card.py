@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from noduletype.case import Change, Match, Origin, Review
 from noduletype.case.nodule import Nodule
 from noduletype.finding import score_text
+from noduletype.guidelines.growth import percent_change
 from noduletype.location import Lobe
 from noduletype.nodule_type import TYPES, NoduleType
 
@@ -172,7 +173,7 @@ def _changeText(review: Review) -> str:
         return review.comparison_text.removesuffix(".")
     parts = [{Change.GROWN: _("Grown"), Change.STABLE: _("Stable"), Change.SMALLER: _("Smaller")}[change.change]]
     if change.volume_ratio:
-        parts.append(_("volume {share:+.0%}").format(share=change.volume_ratio - 1))
+        parts.append(_("volume {change}").format(change=percent_change(change.volume_ratio)))
     if change.doubling_days:
         parts.append(_("doubles in {days:.0f} days").format(days=change.doubling_days))
     if not change.has_grown and sinceBaselineText(review):

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..finding import Size
 from ..guidelines.appearance import SUBSOLID
-from ..guidelines.growth import MEASURABLE_MM, doubling_days
+from ..guidelines.growth import MEASURABLE_MM, doubling_days, percent_change
 from ..guidelines.lung_rads import GROWTH_FROM_MM
 from ..guidelines.sizes import TENTH, mean_diameter
 from ..nodule_type import NoduleType
@@ -188,13 +188,13 @@ class SizeChange:
         parts = []
         if self.volume_ratio is not None:
             error = f" (measuring error {self.error:.0%})" if self.change is Change.STABLE else ""
-            parts.append(f"volume {self.volume_ratio - 1:+.0%}{error}")
+            parts.append(f"volume {percent_change(self.volume_ratio)}{error}")
         if self.diameter_change_mm is not None:
             parts.append(f"mean diameter {self.diameter_change_mm:+.1f} mm")
         if self.solid_change_mm is not None and self.now.type is not NoduleType.NON_SOLID:
             parts.append(f"solid part {self.solid_change_mm:+.1f} mm")
         if self.mass_ratio is not None:
-            parts.append(f"mass {self.mass_ratio - 1:+.0%}")
+            parts.append(f"mass {percent_change(self.mass_ratio)}")
         interval = f" {'over' if self.change is Change.STABLE else 'in'} {self.days} days" if self.days else ""
         doubling = f" Volume doubling time {self.doubling_text}." if self.doubling_text else ""
         return f"{self.change.value.capitalize()}{interval}: {', '.join(parts)}.{doubling}"

@@ -120,8 +120,8 @@ class Growth:
         if self.volume_ratio is None or self.long_change_mm is None or self.volume_grew == self.diameter_grew:
             return ""
         return (
-            f"Volume and diameter disagree: the volume changed by {_percent(self.volume_ratio)} and the long axis by "
-            f"{self.long_change_mm:+.1f} mm. Check both measurements."
+            f"Volume and diameter disagree: the volume changed by {percent_change(self.volume_ratio)} "
+            f"and the long axis by {self.long_change_mm:+.1f} mm. Check both measurements."
         )
 
     @property
@@ -148,10 +148,10 @@ class Growth:
         if self.estimated:
             change = f"Long axis {self.long_change_mm:+.1f} mm{interval}"
         else:
-            change = f"Volume {_percent(self.ratio)}{interval}"
+            change = f"Volume {percent_change(self.ratio)}{interval}"
         if self.is_significant:
             if self.estimated:
-                change = f"{change} (volume about {_percent(self.ratio)})"
+                change = f"{change} (volume about {percent_change(self.ratio)})"
             if self.doubling_days is None:
                 return f"{change}; the doubling time needs both dates."
             name = "estimated volume doubling time" if self.estimated else "volume doubling time"
@@ -268,5 +268,6 @@ def least_after_growth(facts: Facts) -> Advice | None:
     return Advice.of(FollowUp(Action.CT, (ct_at(12),)), "possible slow growth, yet to be confirmed")
 
 
-def _percent(ratio: Decimal) -> str:
-    return f"{float(ratio) - 1:+.0%}"
+def percent_change(ratio: Decimal | float) -> str:
+    """Write a ratio as a change, such as "+32%", and never as "-0%"."""
+    return f"{float(ratio) - 1:+.0%}".replace("-0%", "+0%")

@@ -149,3 +149,8 @@ def test_a_registration_maps_both_ways():
     points_lps = rng.uniform(-120, 120, (50, 3))
     assert stored.to_earlier(now_lps[0]) == pytest.approx(registration.earlier_lps[0], abs=0.02)
     assert stored.to_now(stored.to_earlier(points_lps)) == pytest.approx(points_lps, abs=0.02)
+
+
+def test_a_change_that_rounds_to_nothing_has_no_minus_sign():
+    then, now = (Measurement(NoduleType.NON_SOLID, volume_mm3=size, mass_mg=size) for size in (1000, 999))
+    assert SizeChange(then, now, 365, 0.25).text.endswith("volume +0% (measuring error 25%), mass +0%.")
