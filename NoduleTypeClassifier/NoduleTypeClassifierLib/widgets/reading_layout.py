@@ -17,7 +17,7 @@ from .style import column
 
 _PANE_TAG = "NoduleTypeClassifierPane"
 _FOUR_UP = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
-_PANE_WIDTH_IN_LETTERS, _COMPARING_WIDTH_IN_LETTERS = 57, 64  # the table of a comparison has one more column
+_PANE_WIDTH_IN_LETTERS, _COMPARING_WIDTH_IN_LETTERS = 57, 67  # the table of a comparison has one more column
 # A slice view asks for over 300 pixels, for its slider. Two of them and the pane would outgrow a laptop's screen.
 _LEAST_VIEW_WIDTH = 120
 
