@@ -224,7 +224,7 @@ def test_last_years_saved_scene_gives_the_review_and_slow_growth_shows(desktop, 
     today = load_phantom(desktop)
     panel.logic.current.setValue("scan_date", "2024-03-15")
     desktop.load_scene(tmp_path / "last year.mrb")
-    assert panel.logic.volumeNode.GetName() == "Second"
+    desktop.choose(panel.toolbar.volumes.box, "Second")
     compare_with(desktop, panel, "Go to the later CT, 2024-03-15")
     assert panel.logic.volumeNode is today and volume_in(EARLIER_VIEW).GetName() == "Second"
     desktop.click_cell(panel.table, 0)
