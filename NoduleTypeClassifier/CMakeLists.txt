@@ -99,20 +99,36 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/candidates.py
   noduletype/analysis/cautions.py
   noduletype/analysis/coarse.py
+  noduletype/analysis/crop_prediction.py
+  noduletype/analysis/crops.py
   noduletype/analysis/detection.py
+  noduletype/analysis/earlier_weights/__init__.py
+  noduletype/analysis/earlier_weights/blur.py
+  noduletype/analysis/earlier_weights/closeup.py
+  noduletype/analysis/earlier_weights/compact.py
+  noduletype/analysis/earlier_weights/densenet.py
+  noduletype/analysis/earlier_weights/edge.py
+  noduletype/analysis/earlier_weights/examination.py
+  noduletype/analysis/earlier_weights/feature_names.py
+  noduletype/analysis/earlier_weights/heads.py
+  noduletype/analysis/earlier_weights/locate.py
+  noduletype/analysis/earlier_weights/migration.py
+  noduletype/analysis/earlier_weights/outline_features.py
+  noduletype/analysis/earlier_weights/runner.py
+  noduletype/analysis/earlier_weights/specification.py
+  noduletype/analysis/earlier_weights/weights.py
   noduletype/analysis/examination.py
   noduletype/analysis/features/__init__.py
-  noduletype/analysis/features/blur.py
-  noduletype/analysis/features/edge.py
   noduletype/analysis/features/fissure.py
+  noduletype/analysis/features/measurements.py
   noduletype/analysis/features/network_outputs.py
-  noduletype/analysis/features/outline.py
   noduletype/analysis/lobe_border.py
   noduletype/analysis/lobes.py
   noduletype/analysis/locate.py
   noduletype/analysis/location.py
   noduletype/analysis/lungs.py
   noduletype/analysis/merging.py
+  noduletype/analysis/presence.py
   noduletype/analysis/region.py
   noduletype/analysis/search_grid.py
   noduletype/base/__init__.py
@@ -263,14 +279,13 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/model/detector_weights.py
   noduletype/model/feature_names.py
   noduletype/model/heads.py
-  noduletype/model/migration.py
   noduletype/model/networks/__init__.py
-  noduletype/model/networks/closeup.py
   noduletype/model/networks/densenet.py
   noduletype/model/networks/detector.py
   noduletype/model/networks/device.py
   noduletype/model/networks/layers.py
   noduletype/model/networks/parameters.py
+  noduletype/model/networks/resnet.py
   noduletype/model/networks/runner.py
   noduletype/model/networks/tensors.py
   noduletype/model/networks/triplets.py

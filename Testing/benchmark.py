@@ -30,25 +30,33 @@ from noduletype.io.images import write_scan
 from noduletype.io.nodule_list import read_nodule_list
 from noduletype.io.tables import write_csv
 from noduletype.model.heads import Heads
-from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks.parameters import new_network, parameters_of
 from noduletype.model.networks.runner import Runner
-from noduletype.model.specification import Specification
+from noduletype.model.specification import USUAL_LONG_MM
 from noduletype.model.training_record import TrainingRecord
 from noduletype.model.weights import Weights
 from noduletype.phantom import make_phantom
+from training.networks.specification import new_specification
+
+RUNS = 5
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--list", type=Path, help="time the first 30 nodules of this list in place of the phantom's")
     parser.add_argument("--dicom", type=Path, metavar="LIST", help="a list whose images are DICOM folders")
+    parser.add_argument("--scan", type=Path, help="time `find` on this whole scan in place of the phantom")
+    parser.add_argument("--slicer", type=Path, help="also time a click in this installed Slicer")
+    parser.add_argument("--only", choices=["click", "cuda"], help="leave out everything else")
     args = parser.parse_args()
     print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
     analyzer, phantom = Analyzer(device="cpu"), make_phantom()
     clicks = [(phantom.scan, nodule.center_lps) for nodule in phantom.nodules] * 3
     if args.list:
         clicks = [(read_scan(e.image, e.series), e.point_lps) for e in read_nodule_list(args.list).entries[:30]]
+    if args.only:
+        return cuda() if args.only == "cuda" else per_nodule(analyzer, clicks)
     with tempfile.TemporaryDirectory() as folder:
         published_ms = per_nodule(analyzer, clicks)
         through_batch(analyzer, clicks, published_ms, Path(folder))
@@ -56,10 +64,13 @@ def main():
         if args.dicom:
             dicom_batch(analyzer, args.dicom, Path(folder))
         long_lists(Path(folder))
+        commands(analyzer, phantom, args.scan, Path(folder))
     panel(analyzer, published_ms)
+    if args.slicer:
+        real_click(args.slicer)
     study()
     start_up()
-    cuda()
+    return cuda()
 
 
 def show(what, value, note=""):
@@ -77,22 +88,27 @@ def median_ms(contenders, inputs):
 
 
 def published_runner(device):
-    specification = Specification.from_json(specification_of_format_2("published-3"))
+    specification = new_specification("published-3")
     parameters = {"triplets": parameters_of(new_network("triplets", "published-3", specification))}
     return Runner(Weights("published-3", specification, parameters, Heads(None), TrainingRecord(), {}), device)
 
 
 def type_alone(runner):
-    spec = runner.weights.specification.triplets.views
-    return lambda scan, point: runner.triplets(cut_triplets(scan.cube(point, CUBE_HALF_MM), point, spec))
+    spec = runner.weights.specification.triplets.views_for(USUAL_LONG_MM)
+    return lambda scan, point: runner.triplets(
+        cut_triplets(scan.cube(point, CUBE_HALF_MM), point, spec), spec.scales_mm[0]
+    )
 
 
 def per_nodule(analyzer, clicks):
     contenders = [type_alone(published_runner("cpu")), type_alone(analyzer.runner), analyzer.analyze]
-    published, triplets, whole = median_ms(contenders, clicks)
+    runs = np.array([median_ms(contenders, clicks) for _ in range(RUNS)])
+    (published, triplets, whole), ratios = np.median(runs, 0), runs[:, :1] / runs
+    _, triplets_ratio, whole_ratio = np.median(ratios, 0)
+    spread = f"{ratios[:, 2].min():.1f} to {ratios[:, 2].max():.1f} in {RUNS} runs"
     show("published pipeline, type alone", f"{published:.0f} ms")
-    show("our triplets alone", f"{triplets:.1f} ms", f"{published / triplets:.1f} times faster")
-    show("whole answer, Python", f"{whole:.1f} ms", f"{published / whole:.1f} times faster")
+    show("our views and their network alone", f"{triplets:.1f} ms", f"{triplets_ratio:.1f} times faster")
+    show("whole answer, Python", f"{whole:.1f} ms", f"{whole_ratio:.1f} times faster ({spread})")
     return published
 
 
@@ -183,6 +199,27 @@ def panel(analyzer, published_ms):
     show("a click with 100 nodules in the table against 1", f"{times[100] / times[1]:.2f} ×")
 
 
+def commands(analyzer, phantom, scan_path, folder):
+    """Whole commands, from the start of their process. Most of `classify` is importing torch."""
+    write_scan(folder / "phantom.nrrd", phantom.scan)
+    scan_path = scan_path or folder / "phantom.nrrd"
+    point = [f"{value:g}" for value in phantom.nodules[0].center_lps]
+    arguments = {"classify": [folder / "phantom.nrrd", "--lps", *point], "find": [scan_path]}
+    for name, rest in arguments.items():
+        command = [sys.executable, "-m", "noduletype.cli", name, *rest]
+        (elapsed_ms,) = median_ms([lambda c=command: subprocess.run(c, capture_output=True, check=True)], [()] * 3)
+        show(f"nodule-type {name}, with start-up", f"{elapsed_ms / 1000:.1f} s")
+    scan = read_scan(scan_path)
+    (elapsed_ms,) = median_ms([lambda: analyzer.find(Scan(scan.hu_kji, scan.ijk_to_lps))], [()] * 3)
+    show("find, Python: lungs, search and every mark's answer", f"{elapsed_ms / 1000:.1f} s")
+
+
+def real_click(slicer_path):
+    command = ["make", "--silent", "click-time", f"SLICER={slicer_path}"]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    show("click to drawn panel in Slicer (phantom)", f"{output.split('click_ms=')[1].split()[0]} ms")
+
+
 def study():
     from study_benchmark import study_times
 
@@ -207,10 +244,10 @@ def cuda():
     ours, published = Analyzer(device="cuda").runner, published_runner("cuda")
     for nodules in (1, 32):
         views, published_views = (noise_views(runner, nodules) for runner in (ours, published))
-        crops = np.zeros((6 * nodules, *[ours.weights.specification.crop.voxels] * 3), np.float32)
+        crops = np.zeros((2 * nodules, *[ours.weights.specification.crop.voxels] * 3), np.float32)
         contenders = [
-            lambda v=views, c=crops: (ours.triplets(v), ours.densenet(c, 1.0)),
-            lambda v=published_views: published.triplets(v),
+            lambda v=views, c=crops: (ours.triplets(v, 20.0), ours.densenet(c, 1.0)),
+            lambda v=published_views: published.triplets(v, 10.0),
         ]
         mine, theirs = median_ms(contenders, [()] * 20)
         show(

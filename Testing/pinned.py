@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from noduletype import read_scan
-from noduletype.analysis.examination import examine
 from shapes import balls_scan
 
 
@@ -42,10 +41,7 @@ def answer_of(finding):
 
 
 def features_of(analyzer, scan, point):
-    examination = examine(scan, point, analyzer.runner)
-    features = examination.features
-    if examination.size:
-        features = analyzer.runner.weights.heads.with_derived(features)
+    features = analyzer.examine(scan, point).features
     return {name: float(np.mean(value)) for name, value in features.items()}
 
 

@@ -1,9 +1,10 @@
-"""Measures the solid part and the choice of plane on synthetic nodules in the phantom's lung, through a click's code.
+"""Measures the solid part, the type of ground glass and the choice of plane on synthetic nodules, as a click does.
 
-It prints the model card's figures for both.
+It prints the model card's figures for them.
 """
 
 import argparse
+from collections import Counter
 
 import numpy as np
 from scipy import ndimage
@@ -97,6 +98,17 @@ def print_solid_parts(analyzer, lungs, count, rng):
         )
 
 
+def print_ground_glass(analyzer, lungs, count, rng):
+    """Uniform balls with a sharp edge in very dark lung, as a physical phantom has them."""
+    types = Counter()
+    for index in range(count):
+        lung_hu = lungs[index % len(lungs)]
+        dark_hu = np.where(lung_hu < -700, rng.uniform(-1000, -950), lung_hu).astype(np.float32)
+        ball = ellipsoid([rng.uniform(5, 14)] * 3), rng.uniform(-660, -560)
+        types[str(analyzer.analyze(scanned(dark_hu, [ball], rng.choice([1.0, 2.5]), rng), (0, 0, 0)).type)] += 1
+    print(f"Uniform ground glass in very dark lung, {count} balls:", dict(types))
+
+
 def print_planes(analyzer, lungs, count, rng):
     for slice_mm in (1.0, 2.5, 5.0):
         for name, height in (("Balls", 1.0), ("Upright ellipsoids", 1.6)):
@@ -116,11 +128,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cores", type=int, default=100, help="how many part-solid nodules")
     parser.add_argument("--shapes", type=int, default=12, help="how many balls, and ellipsoids, for each thickness")
+    parser.add_argument("--balls", type=int, default=50, help="how many balls of ground glass")
+    parser.add_argument("--weights", help="default: the bundled ones")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    analyzer, lungs = Analyzer(), lung_blocks()
+    analyzer, lungs = Analyzer(args.weights), lung_blocks()
     if args.cores:
         print_solid_parts(analyzer, lungs, args.cores, np.random.default_rng(args.seed))
+    if args.balls:
+        print_ground_glass(analyzer, lungs, args.balls, np.random.default_rng(args.seed))
     if args.shapes:
         print_planes(analyzer, lungs, args.shapes, np.random.default_rng(args.seed))
 

@@ -16,8 +16,8 @@ from noduletype.model.weights import BUNDLED, TRIPLET_NETWORKS
 from . import detector
 from .baselines import svm
 from .data import lidc
-from .data.splits import CROSS_VALIDATION
-from .evaluation import report
+from .data.splits import CROSS_VALIDATION, FOLD_COUNT
+from .evaluation import clicks, report
 from .lungs import commands as lung_commands
 from .run import TrainingRun
 from .settings import RunSettings
@@ -31,9 +31,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     validate = _add_run_parser(
         commands, "cross-validate", "predict each fold with a model that never saw it", _validate
     )
-    validate.add_argument("--splits", type=int, choices=range(1, 5), default=4, help="each reports two of the 8 folds")
+    which = validate.add_mutually_exclusive_group()
+    which.add_argument("--splits", type=int, choices=range(1, 5), default=4, help="each reports two of the 8 folds")
+    which.add_argument(
+        "--folds",
+        type=int,
+        nargs="+",
+        choices=range(FOLD_COUNT),
+        metavar="FOLD",
+        help="only these folds' splits",
+    )
     validate.add_argument("--quick", action="store_true", help="leave out off-centre, background and simulated clicks")
+    validate.add_argument("--jobs", type=int, choices=range(1, 5), default=1, help="splits to run at the same time")
     report.add_parser(commands)
+    clicks.add_parser(commands)
     lidc.add_parser(commands)
     lung_commands.add_parsers(commands)
     detector.add_parsers(commands)
@@ -46,14 +57,13 @@ def _add_run_parser(commands: Any, name: str, summary: str, run: Any) -> argpars
     parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run's folder; resumed if it exists")
     parser.add_argument("--readers", type=Path, metavar="FILE", help="ratings (default: readers.csv beside the list)")
     parser.add_argument("--method", choices=[*TRIPLET_NETWORKS, *svm.METHODS], default="compact")
-    parser.add_argument("--samples", type=_count, metavar="N", help="for the triplet network or SVM")
-    parser.add_argument("--samples-3d", type=_count, metavar="N", help="for the 3D network")
-    parser.add_argument("--samples-close-up", type=_count, metavar="N", help="for the close-up network")
-    parser.add_argument(
-        "--pretrained", type=Path, metavar="FILE", help="ResNet-18 safetensors: adds the close-up network"
-    )
+    parser.add_argument("--scans", type=Path, metavar="FILE", help="whole scans, as for the detector; needs marks")
+    parser.add_argument("--marks", type=Path, metavar="FILE", help="all that radiologists marked, as for the detector")
+    parser.add_argument("--samples", type=_count, metavar="N", help="for the view network or SVM")
+    parser.add_argument("--samples-3d", type=_count, metavar="N", help="for the outline network")
+    parser.add_argument("--pretrained", type=Path, metavar="FILE", help="ResNet-18, from which the view network starts")
     parser.add_argument("--start-from", metavar="FILE", help="weights to fine-tune, or the word 'bundled'")
-    parser.add_argument("--precision", choices=["bfloat16"], help="train a published network in it (default: float32)")
+    parser.add_argument("--precision", choices=["bfloat16"], help="train in mixed precision (default: float32)")
     parser.add_argument("--seed", type=_count, default=0)
     parser.add_argument("--device", help="cpu or cuda (default: CUDA where it works)")
     parser.set_defaults(run=run)
@@ -78,8 +88,9 @@ def _opened(args: argparse.Namespace) -> TrainingRun:
         args.samples_3d,
         start_from,
         args.pretrained,
-        args.samples_close_up,
         args.precision,
+        args.scans,
+        args.marks,
     )
     return TrainingRun(settings, args.out, args.device)
 
@@ -95,7 +106,10 @@ def _train(args: argparse.Namespace) -> int:
 
 
 def _validate(args: argparse.Namespace) -> int:
-    _opened(args).cross_validate(CROSS_VALIDATION[: args.splits], stress=not args.quick)
+    splits = CROSS_VALIDATION[: args.splits]
+    if args.folds:
+        splits = tuple(split for split in splits if set(split.held_out) & set(args.folds))
+    _opened(args).cross_validate(splits, stress=not args.quick, jobs=args.jobs)
     print(f"Done. For the figures: python -m training report {args.out} --out REPORT")
     return 0
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import io
 import json
+import multiprocessing
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +21,23 @@ from noduletype.errors import InputError
 from noduletype.imaging.fingerprints import holds_any
 from noduletype.io.images import read_scan
 from noduletype.io.tables import write_csv
-from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks.device import working_device
-from noduletype.model.specification import Specification
 from noduletype.model.weights import Weights, load_weights, save_weights
 
 from . import run_folder
 from .baselines import svm
-from .data.dataset import load_examples
+from .data.chests import read_chests
+from .data.dataset import load_examples, with_marks
 from .data.example import Example, has_outlines
+from .data.marks import read_marks
 from .data.outcomes import require_enough_outcomes
 from .data.splits import ALL_DATA, FINE_TUNING, Split
 from .evaluation.fine_tuning import check_labels, report_fine_tuning
 from .evaluation.predictions import Prediction, network_predictions, svm_predictions
-from .fit_weights import fit_weights
+from .fit_weights import FittedWeights, fit_weights
 from .heads.fit import OUTCOME_NAME, SUSPICION_NAME
-from .networks.pretrained import pretrained_close_ups
+from .networks.pretrained import pretrained_view_network
+from .networks.sites import Sites
 from .networks.specification import new_specification
 from .settings import RunSettings, commit
 
@@ -48,8 +52,10 @@ class TrainingRun:
             require_conventions(self.start)
         if self.start and self.start.network != settings.method:
             raise InputError(f"{settings.start_from} holds a {self.start.network} network, not {settings.method}.")
-        if settings.precision and not settings.is_published:
-            raise InputError(f"--precision is for the published networks, not for {settings.method}.")
+        if settings.precision and settings.method in svm.METHODS:
+            raise InputError(f"--precision is for the networks, not for {settings.method}.")
+        if settings.scans and not settings.marks:
+            raise InputError("--scans needs --marks: what is not marked in a whole scan is taken for no nodule.")
         self.examples = load_examples(settings.list, settings.readers, settings.seed)
         if settings.pretrained:
             self._check_pretrained(settings.pretrained)
@@ -58,6 +64,12 @@ class TrainingRun:
         if self._trains_new_score():
             require_enough_outcomes(self.examples)
         self.device = working_device(device)
+        self.chests = []
+        if settings.marks:
+            marks = read_marks(settings.marks)
+            self.examples = [with_marks(example, marks[example.id]) for example in self.examples]
+            if settings.scans:
+                self.chests = read_chests(settings.scans, marks, {one.patient: one.fold for one in self.examples})
         self.record = self._opened()
 
     def train_on_all(self) -> Path:
@@ -68,35 +80,40 @@ class TrainingRun:
         if self.settings.method in svm.METHODS:
             raise InputError("The SVM baselines have no weights file. Use cross-validate for them.")
         (fold,) = ALL_DATA.held_out
-        path = self._save(self._fit(FINE_TUNING if self.start else ALL_DATA, [fold])[fold], "weights.npz")
+        path = self._save(self._fit(FINE_TUNING if self.start else ALL_DATA, [fold])[fold].weights, "weights.npz")
         if self.start:
             report_fine_tuning(self.settings, {FINE_TUNING.test_fold(fold): path}, self.folder, self.device)
         return path
 
-    def cross_validate(self, splits: Sequence[Split], *, stress: bool) -> None:
-        """Train once for each split, and write the predictions for its held-out folds."""
+    def cross_validate(self, splits: Sequence[Split], *, stress: bool, jobs: int = 1) -> None:
+        """Train once for each split, `jobs` at a time, and write the predictions for its held-out folds."""
         self._refuse_leak(splits)
         predictions: dict[int, list[Prediction]] = {}
-        for split in splits:
-            predictions.update(
-                self._svm_split(split) if self.settings.method in svm.METHODS else self._split(split, stress)
-            )
-            self._write_predictions(predictions)
+        # The processes are started afresh, because CUDA does not survive a fork.
+        with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+            for held_out, record in (pool.map if jobs > 1 else map)(partial(self._split, stress=stress), splits):
+                predictions.update(held_out)
+                self.record.update(record)
+                self._write_predictions(predictions)
         if self.start:
             tuned = {fold: self.folder / f"fold-{fold}.npz" for fold in predictions}
             report_fine_tuning(self.settings, tuned, self.folder, self.device)
 
-    def _split(self, split: Split, stress: bool) -> dict[int, list[Prediction]]:
+    def _split(self, split: Split, stress: bool) -> tuple[dict[int, list[Prediction]], dict[str, Any]]:
+        """Return the predictions by fold, and the run's record as this split leaves it."""
+        if self.settings.method in svm.METHODS:
+            return self._svm_split(split), self.record
         predictions = {}
-        for validation_fold, weights in self._fit(split, split.held_out).items():
+        for validation_fold, (weights, ablations) in self._fit(split, split.held_out).items():
             fold = split.test_fold(validation_fold)
             print(f"Predicting fold {fold}", flush=True)
-            analyzer = Analyzer(self._save(weights, f"fold-{fold}.npz"), self.device)
+            # A click is no faster on a graphics card, but for the published networks' many views.
+            device = self.device if self.settings.is_published else "cpu"
+            analyzer = Analyzer(self._save(weights, f"fold-{fold}.npz"), device)
+            test, validation = self._fold(fold), self._fold(validation_fold)
             stressed = stress and weights.has_densenet
-            predictions[fold] = list(
-                network_predictions(analyzer, self._fold(fold), self._fold(validation_fold), stress=stressed)
-            )
-        return predictions
+            predictions[fold] = list(network_predictions(analyzer, test, validation, ablations, stress=stressed))
+        return predictions, self.record
 
     def _svm_split(self, split: Split) -> dict[int, list[Prediction]]:
         baseline = svm.SvmBaseline(
@@ -105,11 +122,12 @@ class TrainingRun:
         self.record["samples"] = {"svm": baseline.samples}
         return {fold: list(svm_predictions(baseline, self._fold(fold))) for fold in split.held_out}
 
-    def _fit(self, split: Split, validation_folds: Sequence[int]) -> dict[int, Weights]:
+    def _fit(self, split: Split, validation_folds: Sequence[int]) -> dict[int, FittedWeights]:
         print(f"Training {self.settings.method} {split.name} on {self.device}", flush=True)
         validation = {fold: self._fold(fold) for fold in validation_folds}
         folder = self.folder / split.name
-        return fit_weights(self.settings, self.start, self._without(split), validation, folder, self.device)
+        training = Sites(self._without(split), [chest for chest in self.chests if chest.fold not in split.held_out])
+        return fit_weights(self.settings, self.start, training, validation, folder, self.device)
 
     def _save(self, weights: Weights, name: str) -> Path:
         record = {**self.record["settings"], "commit": self.record["commit"], **weights.record}
@@ -154,22 +172,18 @@ class TrainingRun:
 
     def _record_specification(self, record: dict[str, Any]) -> None:
         """Note the inputs that the networks are trained on, and refuse to resume a run that began with others."""
-        specification = new_specification(self.settings.method)
-        is_resumed = "settings" in record
-        if is_resumed:
-            # Release 0.2.0 and earlier did not record it.
-            began_with = record.get("specification") or specification_of_format_2(self.settings.method)
-            if Specification.from_json(began_with) != specification:
-                raise InputError(f"{self.folder} holds a run with another specification. Choose a new folder.")
-        record["specification"] = asdict(specification)
+        specification = json.loads(json.dumps(asdict(new_specification(self.settings.method))))
+        if "settings" in record and record.get("specification") != specification:
+            raise InputError(f"{self.folder} holds a run with another specification. Choose a new folder.")
+        record["specification"] = specification
 
     def _check_pretrained(self, path: Path) -> None:
         """Refuse a ResNet file that cannot be used, before the folder is claimed for these settings."""
         if self.start:
             raise InputError("Give --pretrained or --start-from, not both: fine-tuning keeps the networks it is given.")
-        if self.settings.method != "compact" or not has_outlines(self.examples):
-            raise InputError("--pretrained adds the close-up network, which needs the method compact and outlines.")
-        pretrained_close_ups(path, new_specification(self.settings.method).close_up)
+        if self.settings.method != "compact":
+            raise InputError("--pretrained starts the view network, which only the method compact has.")
+        pretrained_view_network(path, new_specification(self.settings.method).triplets)
 
     def _trains_new_score(self) -> bool:
         """Tell whether the list's labels would make a score from nothing, and not just correct one of the same kind."""

@@ -24,8 +24,9 @@ class RunSettings:
     samples_3d: int | None = None
     start_from: Path | None = None
     pretrained: Path | None = None
-    samples_close_up: int | None = None
     precision: str | None = None
+    scans: Path | None = None
+    marks: Path | None = None
 
     @property
     def is_published(self) -> bool:

@@ -13,7 +13,7 @@ from .base.geometry import PLANE_NAMES, Point, ViewSpec, as_point
 from .errors import require_known_version
 from .location import Location
 from .nodule_type import TYPES, NoduleType
-from .ratings import Ratings
+from .ratings import EstimatedRatings
 
 FORMAT_VERSION = 1
 CLOSE_CALL_MARGIN = 0.2
@@ -143,7 +143,7 @@ class Finding:
     outside_lungs: str = ""  # a sentence on why the point is clearly not in or on a lung; `is_nodule` is then False
     series_number: int | None = None  # these two are of the DICOM slice nearest to the centre
     image_number: int | None = None
-    ratings: Ratings | None = None  # None from weights that estimate none
+    ratings: EstimatedRatings | None = None  # None from weights that estimate none
 
     @property
     def reasons(self) -> list[str]:
@@ -208,7 +208,7 @@ class Finding:
             numbers = _number(suspicion["image_logit"]), _number(suspicion["size_weight"])
             data["suspicion"] = Suspicion(*numbers, suspicion["name"])
         if ratings := data.get("ratings"):
-            data["ratings"] = Ratings(**{name: _number(value) for name, value in ratings.items()})
+            data["ratings"] = EstimatedRatings(**{name: _number(value) for name, value in ratings.items()})
         sentences = (*data["cautions"], data.get("size_withheld", ""), data.get("outside_lungs", ""))
         if not (isinstance(data["is_nodule"], bool) and all(isinstance(sentence, str) for sentence in sentences)):
             raise ValueError("a finding holds a value of the wrong kind")

@@ -102,7 +102,8 @@ def test_no_two_classes_have_one_name():
 def test_only_the_networks_import_torch():
     users = {module for module in TREES if any(within(name, "torch") for name in imports(module))}
     assert users
-    assert [module for module in users if not within(module, "noduletype.model.networks")] == []
+    homes = ("noduletype.model.networks", "noduletype.analysis.earlier_weights")
+    assert [module for module in users if not any(within(module, home) for home in homes)] == []
 
 
 def test_nothing_is_imported_that_slicer_lacks():

@@ -6,10 +6,9 @@ from safetensors.torch import save_file
 
 from noduletype import Scan
 from noduletype.io.images import write_scan
-from noduletype.model.networks.closeup import CloseUpNetwork
+from noduletype.model.networks.resnet import resnet_trunk
 from shapes import balls_scan
 from training.networks.pretrained import resnet_name
-from training.networks.specification import new_specification
 from training_samples import DENSITIES
 
 
@@ -38,6 +37,6 @@ def rows(tmp_path_factory):
 def resnet(tmp_path_factory):
     """A file like the published ResNet-18, with random values."""
     path = tmp_path_factory.mktemp("resnet18") / "model.safetensors"
-    trunk = CloseUpNetwork(new_specification("compact").close_up).trunk.state_dict()
+    trunk = resnet_trunk().state_dict()
     save_file({resnet_name(name): tensor for name, tensor in trunk.items()}, path)
     return path

@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -17,7 +16,6 @@ from noduletype.model.weights import BUNDLED, load_weights
 from noduletype.nodule_type import TYPES
 from shapes import balls_scan, spotted_lung
 from training.__main__ import main
-from training.heads.fit import UNFITTED
 from training.networks.curves import draw_curves
 from training.networks.specification import new_specification
 from training_samples import DENSITIES, run, write_list
@@ -41,15 +39,9 @@ def few_outcomes(monkeypatch):
     monkeypatch.setattr("training.data.outcomes.MIN_PATIENTS", 0)
 
 
-@pytest.fixture
-def no_simulations(monkeypatch):
-    """Fit the heads to the real cubes alone, at a third of the clicks."""
-    monkeypatch.setattr("training.heads.observations.other_scanners", lambda *arguments: [])
-
-
 def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path, monkeypatch):
     monkeypatch.setattr("training.fit_weights.draw_curves", draw_curves)
-    options = ("--samples", "640", "--samples-3d", "640", "--samples-close-up", "64", "--splits", "1")
+    options = ("--samples", "1120", "--samples-3d", "640", "--splits", "1")
     assert run("cross-validate", write_list(tmp_path, rows), *options, "--pretrained", str(resnet)) == 0
     with (tmp_path / "run" / "predictions.csv").open() as file:
         answers = [row for row in csv.DictReader(file) if row["condition"] == "centre"]
@@ -57,10 +49,11 @@ def test_a_tiny_training_learns_and_reports(rows, resnet, tmp_path, monkeypatch)
     assert np.mean([float(row["dice"]) for row in answers]) > 0.6
 
     analyzer = Analyzer(tmp_path / "run" / "fold-0.npz")
-    assert "close_ups.solid" in analyzer.runner.weights.heads.type.weights
+    assert analyzer.analyze(balls_scan(((0, 0, 0), 9, 30)), (0, 0, 0)).ratings is None  # the list has none
     assert analyzer.runner.weights.heads.suspicion_name.startswith("Outcome")
     assert (tmp_path / "run" / "without-0-1" / "curves.png").stat().st_size
     assert main(["report", str(tmp_path / "run"), "--out", str(tmp_path / "report")]) == 0
+    assert "outline network" in (tmp_path / "report" / "report.html").read_text("utf-8")  # a row of the ablation table
 
 
 def test_a_list_with_only_types_trains_a_network_that_only_types(rows, tmp_path):
@@ -88,19 +81,17 @@ def test_fine_tuning_without_outlines_keeps_the_outline_network_and_what_it_knew
     assert [(row["id"], row["model"]) for row in csv.DictReader(answers)] == [("7", "before"), ("7", "after")]
     assert load_weights(tmp_path / "run" / "weights.npz").record["nodules"] == {"training": 6, "validation": 1}
     tuned, bundled = Analyzer(tmp_path / "run" / "weights.npz"), load_weights(BUNDLED)
-    assert not np.array_equal(*(w.parameters["triplets"]["merge.0.weight"] for w in (tuned.runner.weights, bundled)))
+    assert not np.array_equal(*(w.parameters["triplets"]["merge.1.weight"] for w in (tuned.runner.weights, bundled)))
     for nodule in phantom.nodules:  # three of the six types are not in the list
         before, after = (one.analyze(phantom.scan, nodule.center_lps) for one in (analyzer, tuned))
         assert after.size == before.size and after.is_nodule
         assert after.probabilities[before.type] > before.probabilities[before.type] / 3
 
 
-def test_weights_of_format_version_1_can_be_fine_tuned(few_rows, tmp_path, phantom, no_simulations):
+def test_weights_of_an_earlier_format_cannot_be_fine_tuned(few_rows, tmp_path, capsys):
     old = Path(__file__).parents[1] / "frozen" / "weights-0.1.0.npz"
-    options = ("--samples", "32", "--samples-3d", "16", "--start-from", str(old))
-    assert run("train", write_list(tmp_path, few_rows), *options) == 0
-    calcified = next(nodule for nodule in phantom.nodules if nodule.type == "calcified")
-    assert Analyzer(tmp_path / "run" / "weights.npz").analyze(phantom.scan, calcified.center_lps).type == "calcified"
+    assert run("train", write_list(tmp_path, few_rows), "--start-from", str(old)) == 2
+    assert "fine-tune the bundled weights" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -108,8 +99,7 @@ def test_weights_of_format_version_1_can_be_fine_tuned(few_rows, tmp_path, phant
     [
         ("absent", (), (), "Cannot read"),
         ("list.csv", (), (), "not a ResNet-18"),
-        (None, ("outline",), (), "needs the method compact and outlines"),
-        (None, (), ("--method", "published-1"), "needs the method compact and outlines"),
+        (None, (), ("--method", "published-1"), "only the method compact"),
         (None, (), ("--start-from", "bundled"), "not both"),
     ],
 )
@@ -122,22 +112,7 @@ def test_a_pretrained_file_that_cannot_be_used_is_refused_before_the_run_starts(
     assert not (tmp_path / "run").exists()
 
 
-def test_ratings_add_the_rule(rows, tmp_path, no_simulations):
-    rated = [{**row, "id": f"{row['patient']}-{copy}"} for row in rows for copy in range(2)]
-    ratings = {"solid": (5, 6, 1), "non-solid": (1, 6, 1), "calcified": (5, 3, 1)}
-    columns = ("id", "texture", "calcification", "spiculation")
-    write_csv(tmp_path / "readers.csv", columns, ((row["id"], *ratings[row["type"]]) for row in rated))
-    options = ("--samples", "32", "--samples-3d", "16", "--samples-close-up", "32", "--start-from", "bundled")
-    # The bundled networks outline at once, which new ones take a minute to learn.
-    with mock.patch("training.run.load_weights", return_value=replace(load_weights(BUNDLED), heads=UNFITTED)):
-        assert run("train", write_list(tmp_path, rated), *options) == 0
-    analyzer = Analyzer(tmp_path / "run" / "weights.npz")
-    assert "rule.non-solid" in analyzer.runner.weights.heads.type.weights
-    for kind, hu in DENSITIES.items():
-        assert analyzer.analyze(balls_scan(((0, 0, 0), 9, hu), half_mm=25, seed=99), (0, 0, 0)).type == kind
-
-
-def test_the_commands_of_the_training_page_run(few_rows, resnet, tmp_path, monkeypatch, no_simulations):
+def test_the_commands_of_the_training_page_run(few_rows, resnet, tmp_path, monkeypatch):
     """With a few samples each. The rebuild from LIDC-IDRI has its own tests, and the bundle goes to a scratch file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("training.__main__.BUNDLED", Path(shutil.copy(BUNDLED, tmp_path / "bundled.npz")))
@@ -146,14 +121,32 @@ def test_the_commands_of_the_training_page_run(few_rows, resnet, tmp_path, monke
     write_list(tmp_path, few_rows).rename("lidc/nodules.csv")
     write_list(tmp_path, few_rows).rename("mine.csv")
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
+    page = page.replace(" --scans lidc/scans.csv --marks lidc/marks.csv", "")  # whole scans have their own test
     commands = [line.split()[3:] for line in page.splitlines() if line.startswith("python -m training")]
     assert len(commands) >= 6
-    small = ["--samples", "32", "--samples-3d", "16", "--samples-close-up", "32"]
+    small = ["--samples", "32", "--samples-3d", "16"]
     options = {"train": small, "cross-validate": [*small, "--splits", "1", "--quick"], "report": []}
+    options["clicks"] = ["--lesions", "1"]
     for words in commands:
-        if words[0] != "lidc":
+        if words[0] in options:
             assert main([*words, *options[words[0]]]) == 0, words
     assert load_weights(tmp_path / "bundled.npz").id == load_weights(tmp_path / "runs/bundled/weights.npz").id
+
+
+def test_whole_scans_are_trained_on_and_recognised_unless_their_fold_is_held_out(few_rows, tmp_path, phantom, capsys):
+    write_scan(tmp_path / "chest.nrrd", phantom.scan)
+    write_csv(tmp_path / "scans.csv", ("id", "image", "patient", "fold"), [("chest", "chest.nrrd", "phantom", 2)])
+    marks = [("chest", *nodule.center_lps, nodule.diameter_mm, "nodule") for nodule in phantom.nodules]
+    write_csv(tmp_path / "marks.csv", ("image", "x", "y", "z", "diameter_mm", "kind"), marks)
+    listed, scans = write_list(tmp_path, few_rows), ("--scans", str(tmp_path / "scans.csv"))
+    assert run("train", listed, *scans) == 2
+    assert "needs --marks" in capsys.readouterr().err
+    options = ("--marks", str(tmp_path / "marks.csv"), "--samples", "32", "--samples-3d", "16", "--quick")
+    assert run("cross-validate", listed, *scans, *options, "--folds", "0", "3") == 0
+    records = [json.loads((tmp_path / "run" / f"fold-{fold}.json").read_bytes()) for fold in (0, 3)]
+    assert [record["whole_scans"] for record in records] == [1, 0]
+    assert Analyzer(tmp_path / "run" / "fold-0.npz").trained_on(phantom.scan)
+    assert not Analyzer(tmp_path / "run" / "fold-3.npz").trained_on(phantom.scan)
 
 
 def test_reporting_on_a_patient_of_the_starting_weights_is_a_leak(few_rows, tmp_path, capsys):
@@ -181,10 +174,12 @@ def test_a_run_is_not_resumed_with_other_inputs(few_rows, tmp_path, capsys, is_r
         record = json.loads(record_path.read_bytes())
         del record["specification"]
         record_path.write_text(json.dumps(record))
-    with mock.patch("training.run.new_specification", lambda name: replace(new_specification(name), cube_half_mm=26)):
-        assert run("train", bare, "--samples", "32") == 2
+    else:
+        record = json.loads(record_path.read_bytes())
+        record["specification"]["crop"]["voxels"] += 8
+        record_path.write_text(json.dumps(record))
+    assert run("train", bare, "--samples", "32") == 2
     assert "another specification" in capsys.readouterr().err
-    assert run("train", bare, "--samples", "32") == 0
 
 
 def test_the_recipe_has_the_specification_of_the_bundled_weights():

@@ -16,7 +16,7 @@ from noduletype.base.geometry import published_rotation
 from noduletype.model.networks.triplets import TripletNetwork
 
 from ..data.example import Example
-from ..networks.sampling import sample_triplet
+from ..networks.sampling import sample_triplets
 from ..networks.task import Task
 
 TRIPLETS_PER_TYPE = 5000
@@ -74,7 +74,7 @@ class PublishedTask(Task):
             self._order = epoch, np.random.default_rng(epoch).permutation(len(self._triplets) * VERSIONS)
         batch = self._order[1][place * self.batch_size : (place + 1) * self.batch_size]
         for part in batch.reshape(-1, _PART_SIZES[self.precision] if self.device == "cpu" else self.batch_size):
-            hu = torch.stack([self._sample(index) for index in part])
+            hu = self._samples(part)
             with torch.autocast(hu.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
                 logits = self.network(hu).type_logits.float()
             types = self.tensor([self._triplets[index // VERSIONS][0].type_index for index in part]).long()
@@ -83,10 +83,14 @@ class PublishedTask(Task):
     def validate(self, examples: Sequence[Example]) -> float:
         spec, answers = self.network.spec.views, []
         for example in examples:
-            hu_kji = self.tensor(example.hu_kji)
             # Every tenth of the 30 triplets: enough to rank epochs, at a tenth of the cost.
-            views = [sample_triplet(hu_kji, example.center_ijk, frame, spec) for frame in spec.rotations()[::10]]
-            answers.append(int(self.network(torch.stack(views)).type_logits.softmax(1).mean(0).argmax()))
+            frames = spec.rotations()[::10]
+            hu_kji, centers_ijk = (
+                self.tensor([example.hu_kji] * len(frames)),
+                np.tile(example.center_ijk, (len(frames), 1)),
+            )
+            views = sample_triplets(hu_kji, centers_ijk, frames, [spec] * len(frames))
+            answers.append(int(self.network(views).type_logits.softmax(1).mean(0).argmax()))
         return 1 - float(f1_score([example.type_index for example in examples], answers, average="macro"))
 
     @cached_property
@@ -97,11 +101,22 @@ class PublishedTask(Task):
     def _epoch_steps(self) -> int:
         return len(self._triplets) * VERSIONS // self.batch_size
 
-    def _sample(self, index: int) -> torch.Tensor:
-        example, n, count = self._triplets[index // VERSIONS]
-        shift, flip = divmod(index % VERSIONS, len(FLIPS))
-        shift_mm = np.random.default_rng(index // len(FLIPS)).normal(0, SHIFT_SIGMA_MM, 3) if shift else np.zeros(3)
-        rotation, spec = published_rotation(n, count), self.network.spec.views
-        return sample_triplet(self.tensor(example.hu_kji), example.center_ijk + shift_mm, rotation, spec).flip(
-            FLIPS[flip]
-        )
+    @cached_property
+    def _cubes(self) -> dict[Example, torch.Tensor]:
+        return {example: self.tensor(example.hu_kji).short() for example in self.examples}
+
+    def _samples(self, indices: np.ndarray) -> torch.Tensor:
+        cubes, centers_ijk, rotations = [], [], []
+        for index in indices:
+            example, n, count = self._triplets[index // VERSIONS]
+            is_shifted = index % VERSIONS >= len(FLIPS)
+            shift_mm = np.random.default_rng(index // len(FLIPS)).normal(0, SHIFT_SIGMA_MM, 3) * is_shifted
+            cubes.append(self._cubes[example])
+            centers_ijk.append(example.center_ijk + shift_mm)
+            rotations.append(published_rotation(n, count))
+        specs = [self.network.spec.views] * len(indices)
+        views = sample_triplets(torch.stack(cubes).float(), np.array(centers_ijk), np.array(rotations), specs)
+        for flip, axes in enumerate(FLIPS):
+            rows = np.flatnonzero(indices % len(FLIPS) == flip).tolist()
+            views[rows] = views[rows].flip(axes)
+        return views

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,13 @@ from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
 from noduletype.io.nodule_list import ListedNodule, by_scan, read_nodule_list
 from noduletype.io.tables import TableRow, read_table
-from noduletype.model.feature_names import RATINGS
+from noduletype.model.feature_names import RATING_MIDDLE, RATING_STEP, RATINGS
 from noduletype.nodule_type import TYPES, NoduleType
 from noduletype.report.result_rows import is_results
 
 from .example import CUBE_HALF_MM, Example
 from .lidc.labels import BENIGN_CALCIUM
+from .marks import ReferenceMark
 from .splits import assign_folds, patient_of
 
 
@@ -51,6 +53,12 @@ def load_examples(list_path: Path, readers_path: Path | None, seed: int) -> list
             own_readings = readings[without_zero_decimals(entry.id)]
             examples[entry] = _example(entry, scan, others, own_readings, folds[entry])
     return [examples[entry] for entry in entries]
+
+
+def with_marks(example: Example, marks: Sequence[ReferenceMark]) -> Example:
+    """Add what else radiologists marked around a nodule to its neighbours, so that none of it is taken for a vessel."""
+    spheres = np.reshape([[*mark.center_lps, mark.diameter_mm / 2] for mark in marks], (-1, 4))
+    return replace(example, neighbours=np.vstack([example.neighbours, spheres]))
 
 
 def _check_rows(entries: Sequence[ListedNodule]) -> None:
@@ -116,7 +124,11 @@ def _ratings(row: TableRow, readings: Sequence[TableRow]) -> np.ndarray:
     def mean(values: Sequence[float]) -> float:
         return float(np.mean(values)) if values else math.nan
 
-    ratings = {name: (mean(given(name)) - 3) / 1.5 for name in RATINGS if name not in ("malignancy", "size")}
+    ratings = {
+        name: (mean(given(name)) - RATING_MIDDLE) / RATING_STEP
+        for name in RATINGS
+        if name not in ("malignancy", "size")
+    }
     ratings["calcified"] = 2 * mean([value in BENIGN_CALCIUM for value in given("calcification")]) - 1
     ratings["malignancy"] = number_in(row, "malignancy") - 3
     ratings["size"] = 2 * math.log(number_in(row, "long_mm") / 10)

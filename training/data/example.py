@@ -14,9 +14,10 @@ from noduletype.base.geometry import Point, grid_to_lps
 from noduletype.finding import Outline
 from noduletype.imaging.measure import measure
 from noduletype.imaging.scan import Scan
+from noduletype.model.specification import USUAL_LONG_MM
+from noduletype.nodule_type import TYPES, NoduleType
 
 CUBE_HALF_MM = 25  # an example holds this much of the scan on each side of the nodule's centre
-_USUAL_LONG_MM = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Example:
     hu_kji: np.ndarray  # int16, 1 mm voxels
     origin_lps: np.ndarray
     outline_kji: np.ndarray | None  # on the same grid, the percentage of readers whose outline holds the voxel
-    neighbours: np.ndarray  # the patient's other nodules: rows of LPS x, y, z and radius in mm
+    neighbours: np.ndarray  # the patient's other nodules and marks: rows of LPS x, y, z and radius in mm
     votes: np.ndarray  # the share of readers who chose each type
     ratings: np.ndarray  # in the order and scale of `RATINGS`
     long_mm: float
@@ -46,13 +47,17 @@ class Example:
     def center_ijk(self) -> np.ndarray:
         return np.asarray(self.center_lps) - self.origin_lps
 
+    @property
+    def is_solid(self) -> bool:
+        return TYPES[self.type_index] not in (NoduleType.NON_SOLID, NoduleType.PART_SOLID)
+
     @cached_property
     def radius_mm(self) -> float:
         """Return half the listed long axis, or else half the outline's. Crops are sized by it."""
         if np.isfinite(self.long_mm):
             return self.long_mm / 2
         if self.outline_kji is None:
-            return _USUAL_LONG_MM / 2
+            return USUAL_LONG_MM / 2
         scan = self.scan()
         size = measure(scan, Outline(self.outline_kji >= self.outline_kji.max() / 2, scan.ijk_to_lps))
         assert size

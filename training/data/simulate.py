@@ -13,17 +13,21 @@ Simulation = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 def thick_slices(hu_kji: np.ndarray, rng: np.random.Generator, thickness_mm: float) -> np.ndarray:
     """Average into contiguous slabs at a random offset, then resample to 1 mm as a user's scan would be."""
-    z_mm = np.arange(len(hu_kji))
-    slabs_mm = np.arange(-rng.uniform(0, thickness_mm), len(hu_kji) + thickness_mm, thickness_mm)
+    return np.tensordot(slice_mixing(len(hu_kji), rng, thickness_mm), hu_kji, 1)
+
+
+def slice_mixing(count: int, rng: np.random.Generator, thickness_mm: float) -> np.ndarray:
+    """Return the matrix with which `thick_slices` mixes `count` slices of 1 mm."""
+    z_mm = np.arange(count)
+    slabs_mm = np.arange(-rng.uniform(0, thickness_mm), count + thickness_mm, thickness_mm)
     share = np.clip(thickness_mm / 2 + 0.5 - np.abs(np.clip(slabs_mm, 0, z_mm[-1])[:, None] - z_mm), 0, 1)
     between = np.clip(1 - np.abs(z_mm[:, None] - slabs_mm) / thickness_mm, 0, 1)
-    mixing = (between @ (share / share.sum(1, keepdims=True))).astype(np.float32)
-    return np.tensordot(mixing, hu_kji, 1)
+    return (between @ (share / share.sum(1, keepdims=True))).astype(np.float32)
 
 
 def sharp_kernel(hu_kji: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
     """Apply unsharp masking within the slices, which strengthens edges and noise alike."""
-    blur = _blur_matrix(hu_kji.shape[1]), _blur_matrix(hu_kji.shape[2])
+    blur = kernel_blur(hu_kji.shape[1]), kernel_blur(hu_kji.shape[2])
     return hu_kji + np.float32(strength) * (hu_kji - blur[0] @ hu_kji @ blur[1].T)
 
 
@@ -34,28 +38,15 @@ def low_dose(hu_kji: np.ndarray, rng: np.random.Generator, noise_hu: float) -> n
     return hu_kji + np.float32(noise_hu) * bank[tuple(slice(a, a + n) for a, n in zip(start, hu_kji.shape))]
 
 
-def degraded(hu_kji: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return a float32 copy of a cube. About 40% of the time, one or more of the simulations is applied to it."""
-    hu_kji = hu_kji.astype(np.float32)
-    if rng.random() < 0.18:
-        hu_kji = thick_slices(hu_kji, rng, rng.uniform(2, 5))
-    if rng.random() < 0.15:
-        hu_kji = low_dose(hu_kji, rng, rng.uniform(15, 70))
-    if rng.random() < 0.15:
-        hu_kji = sharp_kernel(hu_kji, rng, rng.uniform(-0.7, 1.5))
-    return hu_kji
-
-
-def other_scanners(hu_kji: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Simulate two cubes: one in thick slices, and one with other noise and kernel that may also be thicker."""
-    hu_kji = hu_kji.astype(np.float32)
-    other = thick_slices(hu_kji, rng, rng.uniform(2, 4)) if rng.random() < 0.5 else hu_kji
-    other = sharp_kernel(low_dose(other, rng, rng.uniform(0, 1) ** 2 * 60), rng, rng.uniform(-0.5, 1.2))
-    return [thick_slices(hu_kji, rng, rng.uniform(3, 5.5)), other]
+def other_scanner(hu_kji: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Simulate a cube in thicker slices, with other noise and another kernel."""
+    thick = thick_slices(hu_kji.astype(np.float32), rng, rng.uniform(2, 5.5))
+    return sharp_kernel(low_dose(thick, rng, rng.uniform(0, 1) ** 2 * 50), rng, rng.uniform(-0.5, 1.2))
 
 
 @lru_cache
-def _blur_matrix(size: int) -> np.ndarray:
+def kernel_blur(size: int) -> np.ndarray:
+    """Return the matrix that blurs along one axis, as a softer kernel would."""
     return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), 0.8, axis=0, mode="nearest")
 
 

@@ -16,7 +16,7 @@ from noduletype.imaging.reslice import reslice
 from noduletype.model.detector_weights import DetectorInputs
 from noduletype.model.networks.detector import CELL_VOXELS, CROP_VOXELS
 
-from .cases import NODULE, ReferenceMark
+from ..data.marks import NODULE, ReferenceMark
 from .synthetic import smooth_noise
 
 # The windows show ground glass against lung, and soft tissue against fat and calcium.

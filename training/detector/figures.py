@@ -13,7 +13,8 @@ from noduletype.analysis.detection import Detection
 from noduletype.base.statistics import RESAMPLES, estimate
 from noduletype.nodule_type import TYPES
 
-from .cases import CubeCase, ScanCase
+from ..data.marks import ScanCase
+from .cases import CubeCase
 from .froc import FALSE_MARK_RATES, Outcome, judge, sensitivities, threshold_at
 
 _SIZE_BANDS_MM = ((0, 6), (6, 10), (10, 20), (20, np.inf))

@@ -9,7 +9,7 @@ import numpy as np
 
 from noduletype.analysis.detection import Detection
 
-from .cases import IRRELEVANT, ReferenceMark
+from ..data.marks import IRRELEVANT, ReferenceMark
 
 FALSE_MARK_RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 

@@ -14,8 +14,8 @@ from noduletype.io.tables import read_table, write_csv
 from ..data.example import CUBE_HALF_MM
 from ..data.lidc.database import read_database
 from ..data.lidc.rebuild import series_folders
+from ..data.marks import IRRELEVANT, NODULE
 from ..data.splits import FOLD_COUNT
-from .cases import IRRELEVANT, NODULE
 
 # LUNA16's second file has what fewer than three radiologists marked, what is under 3 mm, and the non-nodules.
 _FILES = {NODULE: "annotations.csv", IRRELEVANT: "annotations_excluded.csv"}

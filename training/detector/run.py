@@ -17,8 +17,9 @@ from noduletype.model.detector_weights import DetectorWeights, load_detector_wei
 from noduletype.model.networks.device import working_device
 from noduletype.model.networks.parameters import parameters_of
 
+from ..data.marks import ScanCase
 from ..data.splits import CROSS_VALIDATION, Split
-from .cases import CubeCase, ScanCase, read_cases
+from .cases import CubeCase, read_cases
 from .crops import INPUTS
 from .figures import Searched, nodule_figures, tumour_figures
 from .fitting import fit

@@ -17,7 +17,8 @@ from noduletype.base.geometry import apply
 from noduletype.errors import InputError
 from noduletype.nodule_type import NoduleType
 
-from .cases import CubeCase, ReferenceMark, ScanCase
+from ..data.marks import ReferenceMark, ScanCase
+from .cases import CubeCase
 from .crops import INPUTS, Crop, CropMark, cut_crop
 from .synthetic import paint_ground_glass, paint_mass
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from noduletype.analysis.analyzer import Analyzer
-from noduletype.analysis.examination import examine
-from noduletype.base.geometry import as_point
+from noduletype.analysis.examination import Examination
+from noduletype.base.geometry import Point, as_point
 from noduletype.evaluation.predictions import answer_row, majority_outline
 from noduletype.imaging.scan import Scan
 from noduletype.io.images import read_scan
+from noduletype.model.heads import Heads
 from noduletype.nodule_type import TYPES
 
 from ..baselines.svm import SvmBaseline
@@ -29,14 +30,23 @@ class Prediction(NamedTuple):
 
 
 def network_predictions(
-    analyzer: Analyzer, test: Sequence[Example], validation: Sequence[Example], *, stress: bool
+    analyzer: Analyzer,
+    test: Sequence[Example],
+    validation: Sequence[Example],
+    ablations: Mapping[str, Heads],
+    *,
+    stress: bool,
 ) -> Iterator[Prediction]:
     """Click each test nodule at its centre. `stress` adds off-centre and background clicks, and simulated scans.
 
-    The validation nodules are clicked too, because the report takes its rule-out threshold from their scores.
+    `ablations` are other heads, by their conditions, which answer the centred clicks too. The validation nodules are
+    clicked as well, because the report takes its rule-out threshold from their scores.
     """
     for example, scan in _with_scans(test):
-        yield _predict(analyzer, example, CENTRE, scan, example.center_lps)
+        examination = analyzer.examine(scan, example.center_lps)
+        yield Prediction(_row(analyzer, example, CENTRE, scan, example.center_lps, examination), examination.embedding)
+        for condition, heads in ablations.items():
+            yield Prediction(_row(analyzer, example, condition, scan, example.center_lps, examination, heads))
         if not stress:
             continue
         rng = example.rng()
@@ -66,9 +76,20 @@ def _with_scans(examples: Sequence[Example]) -> Iterator[tuple[Example, Scan]]:
 
 
 def _predict(analyzer: Analyzer, example: Example, condition: str, scan: Scan, click_lps: Any) -> Prediction:
-    examination = examine(scan, as_point(click_lps), analyzer.runner)
-    finding = analyzer.conclude(scan, as_point(click_lps), examination)
+    click_lps = as_point(click_lps)
+    return Prediction(_row(analyzer, example, condition, scan, click_lps, analyzer.examine(scan, click_lps)))
+
+
+def _row(
+    analyzer: Analyzer,
+    example: Example,
+    condition: str,
+    scan: Scan,
+    click_lps: Point,
+    examination: Examination,
+    heads: Heads | None = None,
+) -> dict[str, Any]:
+    finding = analyzer.conclude(scan, click_lps, examination, heads)
     reference = majority_outline(example.outline_kji, example.scan().ijk_to_lps)
     row = answer_row(finding, example.center_lps, reference, analyzer.runner.weights.has_densenet)
-    row.update(id=example.id, condition=condition)
-    return Prediction(row, examination.embedding if condition == CENTRE else None)
+    return {**row, "id": example.id, "condition": condition}

@@ -14,87 +14,90 @@ import numpy as np
 from scipy.special import logit
 
 from noduletype.finding import SCORED_TYPES
-from noduletype.model.feature_names import LOG_LONG, PRESENCE_AT_CENTER, SHAPE
+from noduletype.model.feature_names import LOG_LONG, MALIGNANCY, PRESENCE, rating_feature
 from noduletype.model.heads import Heads, Linear
 from noduletype.nodule_type import TYPES
 
-from .linear import combine, logits
-from .observations import Observation, fit_to
-from .type_head import log_probabilities, triplets_head, type_head
-from .type_rule import with_rule
+from .linear import combine, fit_blend, logits
+from .observations import Observation
+from .type_head import SOURCES, VIEWS, corrected_type_head, log_probabilities, triplets_head, type_head
 
 SUSPICION_NAME = "Radiologist-suspicion score"
 OUTCOME_NAME = "Outcome-trained malignancy score"
 UNFITTED = Heads(log_probabilities("triplets"))
 
 _MAX_SHARE_REJECTED = 0.01
-_SIZE_SLOPE = 1.5
-_PRESENCE_FEATURES = (
-    *(*SHAPE, "log_short", "log_volume", "outline_peak", "buried", "median_hu"),
-    *("densenet.presence", PRESENCE_AT_CENTER),
-)
-_SUSPICION_FEATURES = (
-    *(LOG_LONG, "calcium_peak", "densenet.malignancy", "densenet.rated_spiculation"),
-    *("triplets.rated_spiculation", "triplets.rated_lobulation", "triplets.rated_texture"),
-    *("close_ups.rated_spiculation", "close_ups.rated_lobulation", "close_ups.rated_malignancy"),
-    *("measured.rated_spiculation", "measured.rated_malignancy"),
-)
+_STRICT_PRESENCE = Linear({PRESENCE: [1.0]}, [-0.7])  # a search ends on what looks most like a nodule, so 0 is too low
+# The score's weights before the validation fold corrects them. Outcomes teach the outline network alone.
+_SCORE_PRIORS = {
+    SUSPICION_NAME: {LOG_LONG: 1.3, MALIGNANCY: 0.6, rating_feature("triplets", "malignancy"): 0.3},
+    OUTCOME_NAME: {LOG_LONG: 1.5, MALIGNANCY: 0.4, rating_feature("triplets", "spiculation"): 0.3},
+}
+_SCORE_PENALTY = 40.0
+_SCORE_BIAS_PENALTY = 1.0
 
 
 def fit_heads(training: Sequence[Observation], validation: Sequence[Observation], start: Heads) -> Heads:
     """Fit the heads. One that `start` has is corrected, or stays as it is if the list has no labels for it."""
-    validation = _real(validation)
-    heads = replace(start, type_from_triplets=triplets_head(_nodules(validation)))
-    training, validation = ([one for one in group if one.is_outlined] for group in (training, validation))
-    nodules = _nodules(training)
-    if not (nodules and _nodules(validation)):
+    heads = replace(start, type_from_triplets=triplets_head(_real(validation)))
+    training, validation = _outlined(training), _outlined(_real(validation))
+    if not (training and validation):
         return heads
-    if len(nodules) < len(training):
-        heads = replace(heads, presence=_presence_head(training, validation, start.presence))
-    if start.type is None:
-        heads = with_rule(heads, nodules)
-    nodules, validation = _with_derived(nodules, heads), _with_derived(_nodules(validation), heads)
-    return _with_suspicion(replace(heads, type=type_head(nodules, validation, start.type)), nodules)
+    fitted = corrected_type_head(training, validation, start.type) if start.type else type_head(training, validation)
+    heads = replace(heads, type=fitted, presence=_presence_head(validation, start.presence or _STRICT_PRESENCE))
+    return _with_suspicion(heads, _real(training), validation)
 
 
-def _presence_head(training: Sequence[Observation], validation: Sequence[Observation], start: Linear | None) -> Linear:
-    # Only nodules are simulated, so those clicks could teach that whatever is blurred is a nodule.
-    real = _real(training)
-    head = fit_to(real, np.array([one.on_nodule for one in real], float), _PRESENCE_FEATURES, 10.0, start)
-    nodules = [one.features for one in _nodules(validation)]
-    # We answer "no nodule" below a probability of 0.5. If that would reject too many of the validation nodules, the
-    # threshold is lowered, because a missed nodule costs more than an answer on a vessel. The method "higher" skips the
-    # lowest nodule, so that one misplaced point cannot switch the check off.
-    threshold = min(0.0, np.quantile(logits(head, nodules), _MAX_SHARE_REJECTED, method="higher"))
-    return combine([(1.0, head)], -threshold)
+def ablated_heads(training: Sequence[Observation], validation: Sequence[Observation], heads: Heads) -> dict[str, Heads]:
+    """Fit the type head again without each of its sources, and with the views alone. The keys name the conditions."""
+    training, validation = _outlined(training), _outlined(_real(validation))
+    choices = {f"without:{name}": [other for other in SOURCES if other != name] for name in SOURCES}
+    choices[f"only:{VIEWS}"] = [VIEWS]
+    return {name: replace(heads, type=type_head(training, validation, sources)) for name, sources in choices.items()}
 
 
-def _with_suspicion(heads: Heads, nodules: Sequence[Observation]) -> Heads:
-    scored = [o for o in nodules if TYPES[o.example.type_index] in SCORED_TYPES and np.isfinite(o.example.malignant)]
-    labels = np.array([one.example.malignant for one in scored])
-    if len(set(labels)) < 2:
+def _presence_head(validation: Sequence[Observation], start: Linear) -> Linear:
+    # If `start` would reject too many of the validation nodules, its threshold is lowered, because a missed nodule
+    # costs more than an answer on a vessel. The method "higher" skips the lowest nodules, so that one misplaced point
+    # cannot switch the check off.
+    nodules = [one.features for one in validation]
+    threshold = min(0.0, np.quantile(logits(start, nodules), _MAX_SHARE_REJECTED, method="higher"))
+    return combine([(1.0, start)], -threshold)
+
+
+def _with_suspicion(heads: Heads, training: Sequence[Observation], validation: Sequence[Observation]) -> Heads:
+    """Add a score if the list has both labels. It starts from fixed weights, since one fold is too small to choose."""
+    training, validation = _scored(training), _scored(validation)
+    if len({one.example.malignant for one in training}) < 2:
         return heads
-    name = OUTCOME_NAME if scored[0].example.has_outcome else SUSPICION_NAME
-    start = heads.suspicion if heads.suspicion_name == name else _by_size(scored, labels)
-    return replace(heads, suspicion=fit_to(scored, labels, _SUSPICION_FEATURES, 15.0, start), suspicion_name=name)
+    name = OUTCOME_NAME if training[0].example.has_outcome else SUSPICION_NAME
+    start = heads.suspicion if heads.suspicion_name == name else None
+    if start is None:
+        start = Linear({feature: [weight] for feature, weight in _SCORE_PRIORS[name].items()}, [0.0])
+        typical = logits(start, [one.features for one in training]).mean()
+        start = combine([(1.0, start)], logit(np.mean([one.example.malignant for one in training])) - typical)
+    score = _corrected_score(start, validation) if validation else start
+    return replace(heads, suspicion=score, suspicion_name=name)
 
 
-def _by_size(scored: Sequence[Observation], labels: np.ndarray) -> Linear:
-    """Make a score from size alone, for the fit to start from.
+def _corrected_score(start: Linear, validation: Sequence[Observation]) -> Linear:
+    features, labels = [one.features for one in validation], np.array([one.example.malignant for one in validation])
+    terms = [Linear({name: [1.0]}, [0.0]) for name in start.weights]
+    terms = [*(combine([(1.0, term)], -logits(term, features).mean()) for term in terms), Linear({}, [1.0])]
+    is_malignant = np.array([0.0, 1.0])
+    basis = np.stack([logits(term, features) * is_malignant for term in terms], -1)
+    penalties = np.array([*[_SCORE_PENALTY] * len(start.weights), _SCORE_BIAS_PENALTY])
+    shares, offset = np.column_stack([1 - labels, labels]), logits(start, features) * is_malignant
+    return combine([(1.0, start), *zip(fit_blend(basis, shares, np.zeros(len(terms)), penalties, offset), terms)])
 
-    Other features also reflect the size. Without this start, a reader's edit of the size would hardly move the score.
-    """
-    typical = np.mean([one.features[LOG_LONG] for one in scored])
-    return Linear({LOG_LONG: [_SIZE_SLOPE]}, [logit(labels.mean()) - _SIZE_SLOPE * typical])
+
+def _scored(nodules: Sequence[Observation]) -> list[Observation]:
+    return [o for o in nodules if TYPES[o.example.type_index] in SCORED_TYPES and np.isfinite(o.example.malignant)]
 
 
 def _real(observations: Sequence[Observation]) -> list[Observation]:
     return [one for one in observations if not one.is_simulated]
 
 
-def _nodules(observations: Sequence[Observation]) -> list[Observation]:
-    return [one for one in observations if one.on_nodule]
-
-
-def _with_derived(nodules: Sequence[Observation], heads: Heads) -> list[Observation]:
-    return [replace(one, features=heads.with_derived(one.features)) for one in nodules]
+def _outlined(observations: Sequence[Observation]) -> list[Observation]:
+    return [one for one in observations if one.is_outlined]

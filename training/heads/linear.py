@@ -16,11 +16,13 @@ _MIN_SPREAD = 0.05  # a feature that hardly varies in a list must not get a huge
 
 def matrix(features: Sequence[Features], names: Sequence[str]) -> np.ndarray:
     """Arrange the named features as (click, name). A feature with a value for each rotation is averaged."""
-    return np.array([[np.mean(one[name]) for name in names] for one in features]).reshape(-1, len(names))
+    return np.array([[np.mean(one[name]) for name in names] for one in features]).reshape(len(features), len(names))
 
 
 def logits(model: Linear, features: Sequence[Features]) -> np.ndarray:
     """Apply a model to each click's features, giving (click, output)."""
+    if not model.weights:
+        return np.tile(model.bias, (len(features), 1))
     return model.logits(matrix(features, list(model.weights)))
 
 

@@ -12,31 +12,24 @@ from typing import Any
 import numpy as np
 
 from noduletype.analysis.examination import examine
-from noduletype.base.geometry import Point, as_point
 from noduletype.base.output import write_text
 from noduletype.imaging.scan import Scan
-from noduletype.model.feature_names import LOG_LONG, REGRESSOR, Features, known
+from noduletype.model.feature_names import LOG_LONG, Features, known
 from noduletype.model.heads import Linear
 from noduletype.model.networks.runner import Runner
 from noduletype.model.weights import Weights
 
-from ..data.clicks import background_ijk
 from ..data.example import Example
-from ..data.simulate import other_scanners
+from ..data.simulate import other_scanner
 from ..settings import source_digest
 from .linear import fit_logistic
-
-_BACKGROUND_CLICK_PROBABILITIES = {"lung": 0.1, "vessel": 0.5, "chest wall": 0.2, "bone": 0.25}
-# Weights may lack the close-up network and the rating regressor, and then have none of their features.
-_OPTIONAL_PREFIXES = ("close_ups.", f"{REGRESSOR}.")
 
 
 @dataclass(frozen=True)
 class Observation:
-    """The features of one click, on an example's nodule or on the background of its cube."""
+    """The features of one click, on an example's nodule."""
 
     example: Example
-    on_nodule: bool
     features: Features
     is_simulated: bool = False  # the nodule as another scanner would show it
 
@@ -54,7 +47,7 @@ class Observation:
 
 
 def observe(runner: Runner, examples: Sequence[Example], folder: Path) -> list[Observation]:
-    """Click every nodule, simulations of it, and some background.
+    """Click every nodule, and a simulation of it.
 
     Finished folds are cached in `folder`, and reused only by the same networks under the same source code.
     """
@@ -78,14 +71,9 @@ def fit_to(
     penalty: float,
     start: Linear | None = None,
 ) -> Linear:
-    """Run `fit_logistic` on the named features of some clicks, with their sample weights.
-
-    A feature of a part that these weights lack is left out. A name that is not in the registry is an error.
-    """
-    features = [click.features for click in clicks]
-    present = [name for name in known(names) if name in features[0] or not name.startswith(_OPTIONAL_PREFIXES)]
+    """Run `fit_logistic` on the named features of some clicks, with their sample weights."""
     sample_weights = np.array([click.sample_weight for click in clicks])
-    return fit_logistic(features, targets, present, penalty, start, sample_weights)
+    return fit_logistic([click.features for click in clicks], targets, known(names), penalty, start, sample_weights)
 
 
 def _cache_key(weights: Weights) -> str:
@@ -96,22 +84,18 @@ def _cache_key(weights: Weights) -> str:
     return digest.hexdigest()[:12]
 
 
-def _from_cache(example: Example, on_nodule: bool, features: dict[str, Any], is_simulated: bool) -> Observation:
+def _from_cache(example: Example, features: dict[str, Any], is_simulated: bool) -> Observation:
     arrays = {name: np.array(value) if isinstance(value, list) else value for name, value in features.items()}
-    return Observation(example, on_nodule, arrays, is_simulated)
+    return Observation(example, arrays, is_simulated)
 
 
 def _clicks(runner: Runner, example: Example) -> list[dict[str, Any]]:
-    def click(scan: Scan, point_lps: Point, *, on_nodule: bool, is_simulated: bool = False) -> dict[str, Any]:
-        features = examine(scan, point_lps, runner).features
+    def click(scan: Scan, *, is_simulated: bool) -> dict[str, Any]:
+        features = examine(scan, example.center_lps, runner).features
         rounded = {name: np.round(value, 5).tolist() for name, value in features.items()}
-        return {"on_nodule": on_nodule, "features": rounded, "is_simulated": is_simulated}
+        return {"features": rounded, "is_simulated": is_simulated}
 
-    rng, clicks = example.rng(), [click(example.scan(), example.center_lps, on_nodule=True)]
+    clicks = [click(example.scan(), is_simulated=False)]
     if runner.weights.has_densenet:
-        for tissue, points_ijk in background_ijk(example).items():
-            if rng.random() < _BACKGROUND_CLICK_PROBABILITIES[tissue]:
-                clicks.append(click(example.scan(), as_point(points_ijk[-1] + example.origin_lps), on_nodule=False))
-        for hu_kji in other_scanners(example.hu_kji, rng):
-            clicks.append(click(example.scan(hu_kji), example.center_lps, on_nodule=True, is_simulated=True))
+        clicks.append(click(example.scan(other_scanner(example.hu_kji, example.rng())), is_simulated=True))
     return clicks

@@ -1,4 +1,4 @@
-"""Fits the head that gives the type, as a weighted sum of the networks, the rule and a model of the measurements."""
+"""Fits the head that gives the type: a weighted sum of votes, and the odds that a solid nodule is perifissural."""
 
 from __future__ import annotations
 
@@ -13,16 +13,18 @@ from noduletype.nodule_type import TYPES, NoduleType
 from .linear import combine, fit_blend, logits
 from .observations import Observation, fit_to
 
-_PERIFISSURAL_FEATURES = (*SHAPE, *FISSURE, "triplets.rated_margin")
+VIEWS, OUTLINE, MEASURED, FISSURE_SEARCH = SOURCES = "view network", "outline network", "measurements", "fissure search"
 
 _ONE_HOT = np.eye(len(TYPES))
 _SOLID, _PERIFISSURAL = TYPES.index(NoduleType.SOLID), TYPES.index(NoduleType.PERIFISSURAL)
 # A near tie goes to the types that raise the follow-up, so that they are named about as often as they occur.
-_BIAS = np.array([0.6 if kind in (NoduleType.PART_SOLID, NoduleType.SPICULATED) else 0.0 for kind in TYPES])
-# Each source's factor before the validation fold corrects it. Where one is missing, the others share its part.
-_PRIORS = {"triplets": 0.2, "densenet": 0.05, "close_ups": 0.2, "rule": 0.35, "measured": 0.25}
+_BIAS = np.array([{NoduleType.PART_SOLID: 0.9, NoduleType.SPICULATED: 0.3}.get(kind, 0.0) for kind in TYPES])
+# Each vote's weight before the validation fold corrects it. Where one is missing, the others share its part.
+_PRIORS = {VIEWS: 0.65, OUTLINE: 0.4, MEASURED: 0.15}
 _BLEND_PENALTY = 30.0
 _CORRECTION_PENALTY = 30.0
+_FREE_PENALTY = 0.1  # only so that the fit has a solution
+_VIEWS_ON_FISSURE = 0.3  # the weight of the view network's own odds for perifissural
 
 
 def log_probabilities(source: str) -> Linear:
@@ -32,46 +34,71 @@ def log_probabilities(source: str) -> Linear:
 
 def triplets_head(validation: Sequence[Observation]) -> Linear:
     """Calibrate the triplet network alone, for clicks that give no outline."""
-    return _blend([log_probabilities("triplets")], [1.2], validation)
+    vote = log_probabilities("triplets")
+    return combine([(_factors([vote], np.array([1.2]), validation).item(), vote)])
 
 
-def type_head(training: Sequence[Observation], validation: Sequence[Observation], start: Linear | None) -> Linear:
-    """Fit the type head for outlined nodules, or correct the head `start` when fine-tuning."""
-    names = [*MEASUREMENTS, *FISSURE]
-    if start:
-        return _blend([fit_to(training, _types(training), names, _CORRECTION_PENALTY, start)], [1.0], validation)
-    sources = [source for source in _PRIORS if type_feature(source, NoduleType.SOLID) in training[0].features]
-    models = {source: log_probabilities(source) for source in sources}
-    models["measured"] = fit_to(training, _types(training), names, 10.0)
-    prior = np.array([_PRIORS[source] for source in models])
-    prior *= sum(_PRIORS.values()) / prior.sum()
-    # The networks barely see fissures. So perifissural is first treated as solid, and the fissure features then
-    # give the odds between the two.
-    blend = _blend(list(map(_perifissural_as_solid, models.values())), prior.tolist(), validation, five_types=True)
-    return combine([(1.0, blend), (_ONE_HOT[_PERIFISSURAL], _perifissural_odds(training))], _BIAS)
-
-
-def _perifissural_odds(training: Sequence[Observation]) -> Linear:
-    """Fit the log-odds of perifissural against solid, on real scans only: simulated thick slices hide the fissure."""
-    solid = [one for one in training if one.example.type_index in (_SOLID, _PERIFISSURAL) and not one.is_simulated]
-    if not solid:
-        return Linear({}, [0.0])
-    shape = Linear({"close_ups.perifissural": [0.3], "close_ups.solid": [-0.3]}, [0.0])
-    start = shape if "close_ups.solid" in solid[0].features else None
-    return fit_to(solid, _types(solid)[:, _PERIFISSURAL], _PERIFISSURAL_FEATURES, 1.0, start)
-
-
-def _blend(
-    models: Sequence[Linear], prior: Sequence[float], validation: Sequence[Observation], *, five_types: bool = False
+def type_head(
+    training: Sequence[Observation], validation: Sequence[Observation], sources: Sequence[str] = SOURCES
 ) -> Linear:
-    """Fit the weighted sum of models to the validation fold. With `five_types`, perifissural counts as solid."""
+    """Fit the type head for outlined nodules, from all the `SOURCES` or some of them."""
+    votes = _votes(training, sources)
+    prior = np.array([_PRIORS[source] for source in votes])
+    prior *= sum(_PRIORS.values()) / prior.sum()
+    factors = _factors(list(votes.values()), prior, validation, five_types=True)
+    odds = _perifissural_odds(training, sources)
+    return combine([*zip(factors, votes.values()), (_ONE_HOT[_PERIFISSURAL], odds)], _BIAS)
+
+
+def corrected_type_head(training: Sequence[Observation], validation: Sequence[Observation], start: Linear) -> Linear:
+    """Correct a type head when fine-tuning. A short list changes it little."""
+    corrected = fit_to(training, _types(training), [*MEASUREMENTS, *FISSURE], _CORRECTION_PENALTY, start)
+    return combine([(_factors([corrected], np.ones(1), validation).item(), corrected)])
+
+
+def free_votes(training: Sequence[Observation], validation: Sequence[Observation]) -> dict[str, float]:
+    """Fit the votes' weights with no starting values, to show which source the answer would rest on by itself."""
+    votes = _votes([one for one in training if one.is_outlined], SOURCES)
+    real = [one for one in validation if one.is_outlined and not one.is_simulated]
+    factors = _factors(list(votes.values()), np.zeros(len(votes)), real, five_types=True, penalty=_FREE_PENALTY)
+    return dict(zip(votes, factors.round(3).tolist()))
+
+
+def _votes(training: Sequence[Observation], sources: Sequence[str]) -> dict[str, Linear]:
+    """Return each source's log-probabilities. The networks barely see fissures, so perifissural counts as solid."""
+    votes = {VIEWS: log_probabilities("triplets"), OUTLINE: log_probabilities("densenet")}
+    if MEASURED in sources:
+        votes[MEASURED] = fit_to(training, _types(training), MEASUREMENTS, 3.0)
+    return {source: _perifissural_as_solid(vote) for source, vote in votes.items() if source in sources}
+
+
+def _perifissural_odds(training: Sequence[Observation], sources: Sequence[str]) -> Linear:
+    """Fit the log-odds of perifissural against solid, on real scans only: simulated thick slices hide the fissure."""
+    names = [*(SHAPE if MEASURED in sources else ()), *(FISSURE if FISSURE_SEARCH in sources else ())]
+    perifissural, solid = (type_feature("triplets", TYPES[index]) for index in (_PERIFISSURAL, _SOLID))
+    weight = (_VIEWS_ON_FISSURE if names else 1.0) * (VIEWS in sources)
+    start = Linear({perifissural: [weight], solid: [-weight]}, [0.0])
+    nodules = [one for one in training if one.example.type_index in (_SOLID, _PERIFISSURAL) and not one.is_simulated]
+    if not (nodules and names):
+        return start
+    return fit_to(nodules, _types(nodules)[:, _PERIFISSURAL], names, 1.0, start)
+
+
+def _factors(
+    models: Sequence[Linear],
+    prior: np.ndarray,
+    validation: Sequence[Observation],
+    *,
+    five_types: bool = False,
+    penalty: float = _BLEND_PENALTY,
+) -> np.ndarray:
+    """Fit the weights of a sum of models to the validation fold. With `five_types`, perifissural counts as solid."""
     basis = np.stack([logits(model, [one.features for one in validation]) for model in models], -1)
     shares = _types(validation)
     if five_types:
         shares[:, _SOLID] += shares[:, _PERIFISSURAL]
         basis, shares = np.delete(basis, _PERIFISSURAL, 1), np.delete(shares, _PERIFISSURAL, 1)
-    factors = fit_blend(basis, shares, np.array(prior), np.full(len(prior), _BLEND_PENALTY))
-    return combine(list(zip(factors, models)))
+    return fit_blend(basis, shares, prior, np.full(len(prior), penalty))
 
 
 def _perifissural_as_solid(model: Linear) -> Linear:

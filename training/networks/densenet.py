@@ -1,4 +1,4 @@
-"""Trains the 3D DenseNet in two phases.
+"""Trains the outline network in two phases.
 
 The first phase, priming, teaches related tasks: the outline, nodule or not, the ratings, and removing noise. The second
 adds malignancy on class-balanced batches, and keeps the other losses so that the shared layers do not forget them.
@@ -7,85 +7,183 @@ The phases follow the Lung Cancer Prediction convolutional neural network (LCP-C
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from noduletype.model.networks.densenet import DenseNet
+from noduletype.analysis.crop_prediction import CropPrediction
+from noduletype.base.geometry import grid_to_lps
+from noduletype.model.networks.densenet import DenseNet, DenseOutput
 from noduletype.model.networks.layers import windowed
+from noduletype.model.networks.tensors import to_numpy
+from noduletype.model.specification import SearchSpec
 
-from ..data.clicks import background_ijk, distance_to_nodules_mm, random_direction
 from ..data.example import Example
-from ..data.simulate import degraded
-from .sampling import crop_middle_ijk, lattice, random_mirror, random_upright_rotation, sample_crop
-from .task import Task, draw_probabilities
+from .blocks import BlockCutter
+from .false_lesions import FalseLesions
+from .labels import labels_of
+from .lesions import log_uniform
+from .sampling import random_mirror, random_small_rotation, random_upright_rotation, sample_crops
+from .sites import Site, Sites
+from .task import SiteTask, draw_probabilities
 
 PRIMING_SHARE = 0.7
-_BACKGROUND_CROPS = 3
-_TISSUE_WEIGHTS = {"lung": 1.0, "vessel": 6.0, "chest wall": 1.5, "bone": 1.5}
+_MAX_VOXEL_MM = 6.0
+_DENSE_HU = -450.0  # a voxel below this is neither vessel nor solid part
+_ENLARGED_FROM_MM = 14.0
 
 
-class TrainingCrop(NamedTuple):
-    hu: torch.Tensor
-    outline: torch.Tensor
+class SiteCrop(NamedTuple):
+    """One crop of a site, as some pass of a click's search might cut it."""
+
+    site: Site
+    click_ijk: np.ndarray
     voxel_mm: float
-    clear: np.ndarray  # for each cell of `nodule_logits`: no other listed nodule is near
+    frame: np.ndarray  # rotates and mirrors
+    enlargement: float = 1.0  # the network is told that the voxels are this much larger, and so sees a mass
 
 
-class DenseTask(Task):
+class DenseTask(SiteTask):
     network: DenseNet
-    batch_size = 16
     peak_rate = 6e-3
+    stops_early = False
+    painted_share = 0.24
+    background_share = 0.22
+
+    def __init__(
+        self,
+        network: torch.nn.Module,
+        search: SearchSpec,
+        sites: Sites,
+        samples: int | None,
+        device: str,
+        precision: str | None = None,
+    ) -> None:
+        super().__init__(network, sites, samples, device, precision)
+        self._search, self._false_lesions = search, FalseLesions(sites)
+
+    @property
+    def memory(self) -> Any:
+        return self._false_lesions.waiting
+
+    @memory.setter
+    def memory(self, stored: Any) -> None:
+        self._false_lesions.waiting = stored
+
+    @property
+    def block_side(self) -> int:
+        return self.network.spec.voxels * 3 // 2  # so that a rotated crop fits
 
     def default_samples(self) -> int:
-        return 90_000
+        return 112_000
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[torch.Tensor]:
         priming = step < PRIMING_SHARE * self.steps
-        probabilities = self._priming_probabilities if priming else self._balanced_probabilities
-        batch = [self.examples[index] for index in rng.choice(len(self.examples), self.batch_size, p=probabilities)]
-        nodules = batch[_BACKGROUND_CROPS:]
-        crops = [self._around_nodule(example, rng) for example in nodules]
-        crops += [self._around_background(example, rng) for example in batch[:_BACKGROUND_CROPS]]
-        noise_hu = self.tensor(rng.uniform(0, 1, (len(crops), 1, 1, 1)) ** 3 * 60)
-        yield self._loss(nodules, crops, noise_hu, malignancy=not priming)
+        sites = self.drawn(rng, self._priming_probabilities if priming else self._balanced_probabilities)
+        yield self._loss(
+            self.cutter,
+            [self._look(self._false_lesions.instead_of(site, rng), rng) for site in sites],
+            rng,
+            malignancy=not priming,
+        )
 
     def validate(self, examples: Sequence[Example]) -> float:
-        crops = [
-            self._crop(e, e.hu_kji, e.center_ijk, np.eye(3), self.network.spec.voxel_mm(2 * e.radius_mm))
-            for e in examples
-        ]
-        return float(self._loss(examples, crops, self.tensor([0]), malignancy=True))
+        held_out = Sites(examples)
+        sites = map(held_out.of_example, range(len(examples)))
+        looks = [SiteCrop(site, site.center_ijk, self.network.spec.voxel_mm(site.long_mm), np.eye(3)) for site in sites]
+        return float(self._loss(BlockCutter(held_out, self.block_side, self.device), looks, None, malignancy=True))
+
+    def _look(self, site: Site, rng: np.random.Generator) -> SiteCrop:
+        """Crop a site as a click's last pass would, or as an earlier one: off centre, too close or too wide."""
+        voxel_mm = self.network.spec.voxel_mm(site.long_mm * math.exp(rng.normal(0, 0.16)))
+        click_ijk = site.center_ijk + rng.normal(0, 0.55 + 0.025 * site.long_mm, 3)
+        if not site.is_background and (chance := rng.random()) < 0.42:
+            if chance < 0.34:
+                site, click_ijk = site.clicked_anywhere(rng)
+                voxel_mm **= rng.choice([0, 0, 0.5, 1])
+            if chance > 0.3:
+                voxel_mm *= log_uniform(rng, 1.2, 2.4)
+        # The rest stay on the voxel grid, unblurred, as small nodules are in use.
+        is_chest = self.sites.is_chest(site.volume)
+        frame = np.diag([rng.choice([-1.0, 1.0]), 1, 1]) if is_chest else random_mirror(rng)
+        if rng.random() < (0.8 if is_chest else 0.55):
+            rotation = random_small_rotation(rng) if is_chest else random_upright_rotation(rng, 0.2)
+            frame = rotation * np.exp(rng.normal(0, 0.09, 3))
+        is_enlarged = site.is_listed and site.long_mm > _ENLARGED_FROM_MM and rng.random() < 0.15
+        return SiteCrop(site, click_ijk, min(voxel_mm, _MAX_VOXEL_MM), frame, log_uniform(rng, 1.2, 3.5) ** is_enlarged)
 
     def _loss(
-        self, nodules: Sequence[Example], crops: Sequence[TrainingCrop], noise_hu: torch.Tensor, *, malignancy: bool
+        self, cutter: BlockCutter, looks: Sequence[SiteCrop], rng: np.random.Generator | None, *, malignancy: bool
     ) -> torch.Tensor:
-        """Sum the losses of all the tasks. The crops of `nodules` come first, and any further ones are background."""
-        hu, outlines = torch.stack([crop.hu for crop in crops]), torch.stack([crop.outline for crop in crops])
-        output = self.network(hu + noise_hu * torch.randn_like(hu), self.tensor([crop.voxel_mm for crop in crops]))
-        count = len(nodules)
-        outlined = self.tensor([example.outline_kji is not None for example in nodules])
-        known = torch.cat([outlined, outlined.new_ones(len(crops) - count)])
-        clear = self.tensor([crop.clear for crop in crops]) * known[:, None, None, None]
-        is_nodule = self.tensor(np.arange(len(crops)) < count)
+        """Sum the losses of all the tasks."""
+        sites, spec = [look.site for look in looks], self.network.spec
+        steps_mm = np.array([max(1, int(look.voxel_mm + 0.25)) for look in looks])
+        blocks = cutter.blocks(sites, np.array([look.click_ijk for look in looks]), steps_mm, rng)
+        frames = np.array([look.frame * look.voxel_mm / step for look, step in zip(looks, steps_mm)])
+        hu, clean_hu, outline, core = sample_crops(torch.stack(blocks[:4], 1), frames, spec.voxels).unbind(1)
+        with self.autocast():
+            output = self.network(hu, self.tensor([look.voxel_mm * look.enlargement for look in looks]))
+
+        if rng:
+            self._follow_background(looks, output, rng)
+
+        labels = labels_of(sites, self.device)
+        outlined = blocks.counts * self.tensor([_is_outlined(site) for site in sites])
+        # In a crop that a lesion more than fills, nothing tells it from an organ, and its type cannot be judged.
+        in_view = blocks.counts * self.tensor([look.site.long_mm < 1.3 * look.voxel_mm * spec.voxels for look in looks])
+        rated = in_view * self.tensor([look.enlargement == 1 for look in looks])
+        is_listed = self.tensor([site.is_listed for site in sites])[:, None, None, None]
+        extent = outline.lerp((2.2 * outline).clamp(max=1), is_listed)
+        shape_losses = 4 * _outline_losses(output.outline_logits, outline)
+        shape_losses = shape_losses + _outline_losses(output.extent_logits, extent)
         loss = (
-            4 * (_outline_losses(output.outline_logits[:count], outlines[:count]) * outlined).mean()
-            + _nodule_map_loss(output.nodule_logits, outlines, clear)
-            + 0.5 * functional.binary_cross_entropy_with_logits(output.presence_logit, is_nodule)
-            + 0.4 * self.label_loss(nodules, output.type_logits[:count], output.ratings[:count])
-            + 0.5 * functional.mse_loss(output.restored, windowed(hu, self.network.spec.windows_hu)[:, 0])
+            (shape_losses * outlined).sum() / outlined.sum().clamp(1)
+            + self._vessel_loss(output.vessel_logits, sites, outline * (clean_hu > _DENSE_HU), core)
+            + labels.presence_loss(output.presence_logit, torch.maximum(in_view, 1 - labels.is_nodule))
+            + 0.25 * labels.loss(output.type_logits, output.ratings, rated)
+            + 0.5 * functional.mse_loss(output.restored, windowed(clean_hu, spec.windows_hu[:1])[:, 0])
         )
         if not malignancy:
             return loss
-        labels = self.tensor([example.malignant for example in nodules])
-        errors = functional.binary_cross_entropy_with_logits(
-            output.malignancy_logit[:count], labels.nan_to_num(), labels.isfinite().float()
+        known = self.tensor([site.example.malignant if site.example and site.is_listed else math.nan for site in sites])
+        weights = known.isfinite() * rated
+        return loss + 0.5 * functional.binary_cross_entropy_with_logits(
+            output.malignancy_logit, known.nan_to_num(), weights
         )
-        return loss + 0.5 * errors
+
+    def _follow_background(self, looks: Sequence[SiteCrop], output: DenseOutput, rng: np.random.Generator) -> None:
+        rows = [row for row, look in enumerate(looks) if look.site.is_background]
+        if not rows:
+            return
+        outlines, presences = to_numpy(output.outline_logits[rows]), to_numpy(output.presence_logit[rows])
+        for row, outline, presence in zip(rows, outlines, presences):
+            look = looks[row]
+            crop_to_mm = grid_to_lps(np.full(3, -look.voxel_mm * (len(outline) - 1) / 2), look.voxel_mm)
+            outputs = {"outline_logits": outline, "presence_logit": presence}
+            to_volume = grid_to_lps(np.floor(look.click_ijk) + 0.5, 1.0)
+            to_volume[:3, :3] = look.frame
+            crop = CropPrediction(outline, crop_to_mm, outputs, (0, 0, 0), self._search)
+            self._false_lesions.follow(look.site.volume, crop, to_volume, rng)
+
+    def _vessel_loss(
+        self, logits: torch.Tensor, sites: Sequence[Site], dense: torch.Tensor, core: torch.Tensor
+    ) -> torch.Tensor:
+        """What is dense in a subsolid lesion is vessel unless it is the core, and in a solid lesion nothing is.
+
+        Listed part-solid nodules are left out, because nobody outlined their solid parts.
+        """
+        is_solid = [site.is_solid for site in sites]
+        is_subsolid = [site.lesion is not None and not site.is_solid for site in sites]
+        solid, subsolid = (self.tensor(each)[:, None, None, None] for each in (is_solid, is_subsolid))
+        vessel = subsolid * (2 - 4 * core).clamp(0, 1)
+        weights = dense * (0.3 * solid + subsolid + 1.5 * vessel)  # vessels are few voxels, and decide the length
+        losses = functional.binary_cross_entropy_with_logits(logits, vessel, weights, reduction="none")
+        return 3 * (losses.sum((1, 2, 3)) / (dense.sum((1, 2, 3)) + 30)).mean()
 
     @cached_property
     def _priming_probabilities(self) -> np.ndarray:
@@ -102,41 +200,9 @@ class DenseTask(Task):
             )
         return probabilities / probabilities.sum()
 
-    def _around_nodule(self, example: Example, rng: np.random.Generator) -> TrainingCrop:
-        """Crop a nodule as a click's last pass would, or sometimes as its first would: off centre and too close."""
-        voxel_mm = self.network.spec.voxel_mm(2 * example.radius_mm * np.exp(rng.normal(0, 0.15)))
-        offset_mm = rng.normal(0, 0.3 + 0.06 * example.radius_mm, 3)
-        if rng.random() < 0.3:
-            offset_mm = random_direction(rng) * example.radius_mm * rng.uniform(0.2, 0.9)
-            voxel_mm **= rng.choice([0, 0.5, 1])
-        return self._augmented(example, example.center_ijk + offset_mm, voxel_mm, rng)
 
-    def _around_background(self, example: Example, rng: np.random.Generator) -> TrainingCrop:
-        while not (tissues := background_ijk(example)):
-            example = self.examples[int(rng.integers(len(self.examples)))]
-        probabilities = np.array([_TISSUE_WEIGHTS[tissue] for tissue in tissues])
-        points_ijk = list(tissues.values())[rng.choice(len(probabilities), p=probabilities / probabilities.sum())]
-        return self._augmented(example, rng.choice(points_ijk), 1.0 if rng.random() < 0.8 else rng.uniform(1, 2), rng)
-
-    def _augmented(
-        self, example: Example, center_ijk: np.ndarray, voxel_mm: float, rng: np.random.Generator
-    ) -> TrainingCrop:
-        frame = random_mirror(rng)
-        # The rest stay on the voxel grid, unblurred, as small nodules are in use.
-        if rng.random() < 0.5:
-            frame = random_upright_rotation(rng, 0.2) * np.exp(rng.normal(0, 0.08, 3))
-        return self._crop(example, degraded(example.hu_kji, rng), center_ijk, frame, voxel_mm)
-
-    def _crop(
-        self, example: Example, hu_kji: np.ndarray, center_ijk: np.ndarray, frame: np.ndarray, voxel_mm: float
-    ) -> TrainingCrop:
-        steps, voxels = frame.T * voxel_mm, self.network.spec.voxels
-        outline_kji = np.zeros_like(hu_kji) if example.outline_kji is None else example.outline_kji
-        hu, percent = sample_crop(self.tensor([hu_kji, outline_kji]), center_ijk, steps, voxels)
-        cells_ijk = 4 * lattice(voxels // 4) @ steps + crop_middle_ijk(center_ijk)
-        return TrainingCrop(
-            hu, percent / 100, voxel_mm, distance_to_nodules_mm(example, cells_ijk, own=False) > 3 * voxel_mm
-        )
+def _is_outlined(site: Site) -> bool:
+    return site.lesion is not None or (site.example is not None and site.example.outline_kji is not None)
 
 
 def _outline_losses(logits: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
@@ -146,11 +212,3 @@ def _outline_losses(logits: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
     dice = (2 * (inside * target).sum(1) + 1) / (inside.square().sum(1) + target.square().sum(1) + 1)
     entropy = functional.binary_cross_entropy_with_logits(logits, shares, reduction="none").sum((1, 2, 3))
     return 1 - dice + 0.15 * entropy / (volume + 150)
-
-
-def _nodule_map_loss(logits: torch.Tensor, outlines: torch.Tensor, clear: torch.Tensor) -> torch.Tensor:
-    """Compute the loss of the coarse nodule map. Cells that an outline only grazes are left out."""
-    filled = functional.avg_pool3d(outlines[:, None], 4)[:, 0]
-    nodule = (filled > 0.1).float()
-    weights = nodule * 3 / (nodule.sum((1, 2, 3), keepdim=True) + 3) + (filled < 0.005) * clear * 0.15
-    return functional.binary_cross_entropy_with_logits(logits, nodule, weights, reduction="sum") / len(logits) / 3

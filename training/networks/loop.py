@@ -27,7 +27,9 @@ def train(task: Task, validation: Mapping[int, Sequence[Example]], checkpoint: P
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         task.network.load_state_dict(state["network"])
-        optimizer.load_state_dict(state["optimizer"])
+        if state["step"] < task.steps:
+            optimizer.load_state_dict(state["optimizer"])
+            task.memory = state.get("memory")
     checks, saved_at = set(task.check_steps()), time.monotonic()
     while state["step"] < task.steps:
         state["losses"].append(_step(task, optimizer, state["step"], seed))
@@ -35,7 +37,11 @@ def train(task: Task, validation: Mapping[int, Sequence[Example]], checkpoint: P
         if state["step"] in checks:
             _check(task, validation, state)
         if state["step"] in checks or time.monotonic() - saved_at > _SAVE_EVERY_S:
-            state.update(network=task.network.state_dict(), optimizer=optimizer.state_dict())
+            state.update(
+                network=task.network.state_dict(),
+                optimizer=optimizer.state_dict() if state["step"] < task.steps else {},
+            )
+            state["memory"] = task.memory
             with whole_file(checkpoint) as partial:
                 torch.save(state, partial)
             saved_at = time.monotonic()

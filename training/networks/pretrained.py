@@ -1,4 +1,4 @@
-"""Starts the close-up network from the first stages of a ResNet-18 that was trained on ImageNet."""
+"""Starts the view network from the first stages of a ResNet-18 that was trained on ImageNet."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from noduletype.errors import InputError
-from noduletype.model.networks.closeup import CloseUpNetwork
-from noduletype.model.specification import CloseUpSpec
+from noduletype.model.networks.triplets import ViewNetwork
+from noduletype.model.specification import TripletSpec
 
 # Our layers under the names that torchvision and timm give them.
 _LAYERS = {"0.0": "conv1", "0.1": "bn1"}
@@ -20,13 +20,13 @@ for _ours, _block in enumerate(("layer1.0", "layer1.1", "layer2.0", "layer2.1"),
 
 
 def resnet_name(name: str) -> str:
-    """Return the ResNet-18 name of a tensor of `CloseUpNetwork.trunk`."""
+    """Return the ResNet-18 name of a tensor of `ViewNetwork.trunk`."""
     layer, tensor = name.rsplit(".", 1)
     return f"{_LAYERS[layer]}.{tensor}"
 
 
-def pretrained_close_ups(path: Path, spec: CloseUpSpec) -> CloseUpNetwork:
-    network = CloseUpNetwork(spec)
+def pretrained_view_network(path: Path, spec: TripletSpec) -> ViewNetwork:
+    network = ViewNetwork(spec)
     try:
         tensors = load_file(path)
         network.trunk.load_state_dict({name: tensors[resnet_name(name)] for name in network.trunk.state_dict()})

@@ -1,20 +1,22 @@
-"""The interface that the training loop drives, and the losses that tasks share."""
+"""The interface that the training loop drives."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from noduletype.model.networks.layers import channels_last
 from noduletype.model.networks.tensors import to_torch
-from noduletype.nodule_type import TYPES
 
 from ..data.example import Example
+from .blocks import BlockCutter
+from .sites import Site, Sites
 
 
 class Task(ABC):
@@ -24,6 +26,7 @@ class Task(ABC):
     peak_rate = 4e-3
     validation_measure = "loss"
     stops_early = True
+    memory: Any = None  # what one step leaves for later ones, as plain data for the checkpoint
 
     def __init__(self, network: torch.nn.Module, examples: Sequence[Example], samples: int | None, device: str) -> None:
         self.network = network.to(device)
@@ -60,12 +63,41 @@ class Task(ABC):
     def tensor(self, values: Sequence[object] | np.ndarray) -> torch.Tensor:
         return to_torch(np.asarray(values)).to(self.device)
 
-    def label_loss(self, examples: Sequence[Example], type_logits: torch.Tensor, ratings: torch.Tensor) -> torch.Tensor:
-        """Compute the loss for type and known ratings. The target is the mean of reference type and readers' votes."""
-        targets = [(np.eye(len(TYPES))[example.type_index] + example.votes) / 2 for example in examples]
-        rated = self.tensor([example.ratings for example in examples])
-        errors = functional.smooth_l1_loss(ratings, rated.nan_to_num(), reduction="none", beta=0.5) * rated.isfinite()
-        return functional.cross_entropy(type_logits, self.tensor(targets)) + 0.5 * errors.sum(1).mean()
+
+class SiteTask(Task):
+    """A task whose batches mix listed nodules, painted lesions and background."""
+
+    painted_share: float
+    background_share: float
+    least_batch_size = 16
+
+    def __init__(
+        self, network: torch.nn.Module, sites: Sites, samples: int | None, device: str, precision: str | None = None
+    ) -> None:
+        # A short run takes small batches, so that it still has enough steps to learn.
+        self.batch_size = int(np.clip((samples or self.default_samples()) // 32_000 * 8, self.least_batch_size, 64))
+        super().__init__(network, sites.examples, samples, device)
+        self.sites = sites
+        self._is_bfloat16 = precision == "bfloat16"
+
+    @property
+    @abstractmethod
+    def block_side(self) -> int:
+        """The width in voxels of the blocks that the network's inputs are cut from."""
+
+    @cached_property
+    def cutter(self) -> BlockCutter:
+        return BlockCutter(self.sites, self.block_side, self.device)
+
+    def drawn(self, rng: np.random.Generator, probabilities: np.ndarray) -> list[Site]:
+        """Draw a batch. `probabilities` are those of the listed nodules."""
+        sites = self.sites.painted(rng, round(self.painted_share * self.batch_size))
+        sites += self.sites.background(rng, round(self.background_share * self.batch_size))
+        return self.sites.listed(rng, probabilities, self.batch_size - len(sites)) + sites
+
+    def autocast(self) -> torch.autocast:
+        """Compute in the chosen precision. The weights stay float32."""
+        return torch.autocast(self.device.partition(":")[0], torch.bfloat16, enabled=self._is_bfloat16)
 
 
 def draw_probabilities(classes: Sequence[float], power: float) -> np.ndarray:

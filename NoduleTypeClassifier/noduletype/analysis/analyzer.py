@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,9 +18,10 @@ from ..finding import Finding, FoundNodule, Suspicion
 from ..imaging.fingerprints import MAX_SLICE_MM, holds_any
 from ..imaging.gaps import withhold_size_across_gaps
 from ..imaging.scan import LobeMap, Scan
-from ..model.feature_names import LOG_LONG, PRESENCE_AT_CENTER
+from ..model.feature_names import LOG_LONG, PRESENCE
+from ..model.heads import Heads
 from ..model.networks.runner import Runner
-from ..model.weights import BUNDLED, damaged, load_weights
+from ..model.weights import BUNDLED, EarlierFormatError, damaged, load_weights
 from ..nodule_type import TYPES
 from .cautions import cautions
 from .detection import Detector
@@ -27,6 +29,7 @@ from .examination import Examination, examine, require_conventions
 from .location import with_location
 from .lungs import Lungs, find_lungs
 from .merging import merge_marks
+from .presence import NEAR_MISS, is_bulky_mass, is_near_miss
 
 _SHOWN_FISSURE_HU = 15.0
 _SEARCH_PERCENT = 70  # of the progress of `find`; the rest is the analysis of the marks
@@ -39,9 +42,8 @@ class Analyzer:
     """
 
     def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
-        loaded = load_weights(Path(weights or BUNDLED))
-        require_conventions(loaded)
-        self.runner = Runner(loaded, device)
+        self.runner, self._examine = _opened(Path(weights or BUNDLED), device)
+        require_conventions(self.runner.weights)
         self._device = device
         self._detector: Detector | None = None
         self._lungs: WeakKeyDictionary[Scan, Lungs | None] = WeakKeyDictionary()
@@ -50,7 +52,7 @@ class Analyzer:
         try:
             self.analyze(_ball_scan(), (0, 0, 0))  # so that the first real click does not pay for setting up kernels
         except (LookupError, ValueError, ArithmeticError) as error:  # such as a head whose network is missing
-            raise damaged(loaded.path, f"a trial failed with {error!r}") from error
+            raise damaged(self.runner.weights.path, f"a trial failed with {error!r}") from error
 
     @property
     def device_name(self) -> str:
@@ -100,7 +102,7 @@ class Analyzer:
         """
         click_lps = as_point(point_lps)
         scan.require_inside(click_lps)
-        finding = self.conclude(scan, click_lps, examine(scan, click_lps, self.runner))
+        finding = self.conclude(scan, click_lps, self.examine(scan, click_lps))
         finding = with_location(finding, scan, self.lungs(scan), lobe_map)
         series_number, image_number = scan.series_and_image_number(finding.center_lps)
         finding = replace(finding, series_number=series_number, image_number=image_number)
@@ -129,19 +131,26 @@ class Analyzer:
         progress(100, 100)
         return merge_marks(found)
 
-    def conclude(self, scan: Scan, click_lps: Point, examination: Examination) -> Finding:
-        """Apply the heads to an examination. This half of `analyze` is separate because training needs both."""
+    def examine(self, scan: Scan, click_lps: Point) -> Examination:
+        """Do the half of `analyze` that reads the voxels."""
+        return self._examine(scan, click_lps, self.runner)
+
+    def conclude(self, scan: Scan, click_lps: Point, examination: Examination, heads: Heads | None = None) -> Finding:
+        """Apply the weights' heads, or others, to an examination. Training needs both halves of `analyze`."""
         weights = self.runner.weights
-        if examination.size:
-            examination = replace(examination, features=weights.heads.with_derived(examination.features))
-        type_head = weights.heads.type if examination.size and weights.heads.type else weights.heads.type_from_triplets
+        heads = heads or weights.heads
+        type_head = heads.type if examination.size and heads.type else heads.type_from_triplets
         rotations = softmax(type_head(examination.features), 1)
-        is_nodule = self._is_nodule(examination)
+        is_nodule = self._is_nodule(scan, examination, heads)
         notes = cautions(scan, examination.center_lps, examination.size if is_nodule else None)
         if not weights.has_densenet:
             notes.append("These weights only type: they neither outline a nodule nor check that there is one.")
         elif is_nodule and examination.size is None:
             notes.append("No outline was found, so there is no size. The type is for the clicked point.")
+        elif is_nodule and examination.doubt:
+            notes.append(examination.doubt)
+        elif not is_nodule and is_near_miss(examination.features):
+            notes.append(NEAR_MISS)
         fissure = examination.fissure
         is_fissure_shown = fissure is not None and fissure.contrast_hu >= _SHOWN_FISSURE_HU
         return Finding(
@@ -150,32 +159,43 @@ class Analyzer:
             is_nodule=is_nodule,
             probabilities=dict(zip(TYPES, rotations.mean(0).tolist())),
             rotation_probabilities=tuple(map(tuple, rotations.tolist())),
-            view_spec=weights.specification.triplets.views,
+            view_spec=examination.view_spec,
             weights_id=weights.id,
             size=examination.size,
-            suspicion=self._suspicion(examination),
+            suspicion=_suspicion(examination, heads),
             fissure_normal_lps=fissure.normal_lps if fissure and is_fissure_shown else None,
             cautions=tuple(notes),
             outline=examination.outline,
+            ratings=examination.ratings,
         )
 
-    def _is_nodule(self, examination: Examination) -> bool:
-        head = self.runner.weights.heads.presence
-        if head is None:
+    def _is_nodule(self, scan: Scan, examination: Examination, heads: Heads) -> bool:
+        features, size, outline = examination.features, examination.size, examination.outline
+        if heads.presence is None:
             return True
-        if examination.size is None:
-            return bool(examination.features[PRESENCE_AT_CENTER] > 0)
-        return bool(head(examination.features).mean() > 0)
+        if size is None or outline is None:
+            return examination.is_nodule_without_outline
+        if heads.presence(features).mean() > 0:
+            return True
+        return PRESENCE in heads.presence.weights and is_bulky_mass(features, size, outline, self.lungs(scan))
 
-    def _suspicion(self, examination: Examination) -> Suspicion | None:
-        heads = self.runner.weights.heads
-        if heads.suspicion is None or examination.size is None:
-            return None
-        (size_weight,) = heads.suspicion.weights[LOG_LONG]
-        image_logit = float(heads.suspicion(examination.features).mean()) - size_weight * math.log(
-            examination.size.long_mm
-        )
-        return Suspicion(image_logit, size_weight, heads.suspicion_name)
+
+def _suspicion(examination: Examination, heads: Heads) -> Suspicion | None:
+    if heads.suspicion is None or examination.size is None:
+        return None
+    (size_weight,) = heads.suspicion.weights[LOG_LONG]
+    logit = float(heads.suspicion(examination.features).mean())
+    return Suspicion(logit - size_weight * math.log(examination.size.long_mm), size_weight, heads.suspicion_name)
+
+
+def _opened(path: Path, device: str | None) -> tuple[Runner, Callable[[Scan, Point, Any], Examination]]:
+    """Return the runner of a weights file, and the function that examines a click with it."""
+    try:
+        return Runner(load_weights(path), device), examine
+    except EarlierFormatError:
+        from .earlier_weights import EarlierRunner, examine_as_before, load_earlier_weights
+
+        return EarlierRunner(load_earlier_weights(path), device), examine_as_before
 
 
 def _ball_scan() -> Scan:

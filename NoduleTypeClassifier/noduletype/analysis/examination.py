@@ -10,22 +10,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.geometry import AIR_HU, MAX_HU, Point
+from ..base.geometry import AIR_HU, MAX_HU, Point, ViewSpec
 from ..errors import InputError
 from ..finding import Outline, Size
 from ..imaging.measure import OUTLINE_VOXEL_MM, measure
-from ..imaging.scan import Cube, Scan
-from ..imaging.views import cut_close_ups, cut_triplets
-from ..model.feature_names import PRESENCE_AT_CENTER, RATINGS, Features, known
-from ..model.specification import Conventions
+from ..imaging.scan import Scan
+from ..imaging.views import cube_for, cut_triplets
+from ..model.feature_names import NETWORKS, PRESENCE, RATINGS, Features, presence_feature
+from ..model.specification import USUAL_LONG_MM, Conventions
 from ..model.type_rule import TYPE_RULE
 from ..model.weights import Weights
 from ..nodule_type import TYPES
-from .features.blur import blur_features
+from ..ratings import EstimatedRatings
 from .features.fissure import FissurePlane, find_fissure, fissure_features
-from .features.network_outputs import network_features
-from .features.outline import outline_features
-from .locate import CropPrediction, locate
+from .features.measurements import measurements
+from .features.network_outputs import estimated_ratings, network_features
+from .locate import UNCERTAIN_OUTLINE, locate
+from .presence import presence_logit
 
 if TYPE_CHECKING:
     from ..model.networks.runner import Runner
@@ -41,14 +42,18 @@ CONVENTIONS = Conventions(
 
 @dataclass(frozen=True)
 class Examination:
-    """What was found at a click. Without a `size`, the only features are the triplets' and `PRESENCE_AT_CENTER`."""
+    """What was found at a click. Without a `size`, the only features are the networks'."""
 
     center_lps: Point
     features: Features
     embedding: np.ndarray  # the triplet network's last hidden layer, averaged over the rotations
+    view_spec: ViewSpec
     outline: Outline | None
     size: Size | None
     fissure: FissurePlane | None
+    is_nodule_without_outline: bool
+    ratings: EstimatedRatings | None = None
+    doubt: str = ""  # a sentence on why the outline deserves less trust
 
 
 def require_conventions(weights: Weights) -> None:
@@ -63,40 +68,33 @@ def require_conventions(weights: Weights) -> None:
 
 
 def examine(scan: Scan, click_lps: Point, runner: Runner) -> Examination:
-    """Outline and measure the nodule under a click, and compute its features."""
+    """Outline and measure the lesion under a click, and compute its features."""
     spec = runner.weights.specification
-    crop = locate(scan, click_lps, runner) if runner.weights.has_densenet else None
+    crop, is_uncertain = locate(scan, click_lps, runner) if runner.weights.has_densenet else (None, False)
     center_lps, outline = (crop.center_lps, crop.outline()) if crop else (click_lps, None)
     size = measure(scan, outline) if outline else None
-    cube = scan.cube(center_lps, spec.cube_half_mm)
-    triplets = runner.triplets(cut_triplets(cube, center_lps, spec.triplets.views))
+    view_spec = spec.triplets.views_for(size.long_mm if size else USUAL_LONG_MM)
+    cube = cube_for(scan, center_lps, view_spec)
+    triplets = runner.triplets(cut_triplets(cube, center_lps, view_spec), view_spec.scales_mm[0])
     features: dict[str, float | np.ndarray] = {**network_features("triplets", triplets)}
     fissure = None
     if crop:
-        features[PRESENCE_AT_CENTER] = crop.nodule_logit_at(center_lps)
+        features.update(network_features("densenet", crop.outputs))
     if crop and size:
         if size.long_mm <= 2 * spec.fissure.max_radius_mm:
             fissure = find_fissure(cube, center_lps, (size.long_mm + size.short_mm) / 4, spec.fissure)
-        if runner.weights.has_close_ups:
-            features.update(_close_up_features(cube, center_lps, size, runner))
-        features.update(_densenet_features(crop))
-        features.update(outline_features(crop, size, spec.density, spec.edge))
-        features.update(blur_features(cube, size.short_mm, spec.blur))
         features.update(fissure_features(fissure, crop.covariance_mm2, size, spec.fissure))
-    known(features)
-    return Examination(center_lps, features, triplets["embedding"].mean(0), outline if size else None, size, fissure)
-
-
-def _close_up_features(cube: Cube, center_lps: Point, size: Size, runner: Runner) -> Features:
-    spec = runner.weights.specification.close_up
-    width_mm = spec.width_mm(size.long_mm)
-    outputs = runner.close_ups(cut_close_ups(cube, center_lps, width_mm, spec), width_mm)
-    return network_features("close_ups", {name: views.mean(0) for name, views in outputs.items()})
-
-
-def _densenet_features(crop: CropPrediction) -> Features:
-    return {
-        **network_features("densenet", crop.outputs),
-        "densenet.presence": float(crop.outputs["presence_logit"]),
-        "densenet.malignancy": float(crop.outputs["malignancy_logit"]),
-    }
+        features.update(measurements(crop, size))
+        features[PRESENCE] = presence_logit(features, size)
+    return Examination(
+        center_lps=center_lps,
+        features=features,
+        embedding=triplets["embedding"].mean(0),
+        view_spec=view_spec,
+        outline=outline if size else None,
+        size=size,
+        fissure=fissure,
+        is_nodule_without_outline=all(np.mean(features.get(presence_feature(name), 1)) > 0 for name in NETWORKS),
+        ratings=estimated_ratings(features) if runner.weights.heads.estimates_ratings else None,
+        doubt=UNCERTAIN_OUTLINE if is_uncertain else "",
+    )

@@ -1,183 +1,132 @@
-"""Finds and outlines the nodule under a click.
+"""Finds and outlines the lesion under a click.
 
-The 3D network outlines what it sees in a crop around the click. The crop is then centred on that outline and sized to
-it, and the network runs again, until the size settles.
+The outline network outlines what it sees in a crop around the click. The crop is then centred on that outline and
+sized to it, and the network runs again, until the crop settles. So it hardly matters where the click was.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import ndimage
-from scipy.special import expit, logit
 
-from ..base.geometry import Point, apply, as_point, grid_to_lps
-from ..finding import Outline
-from ..imaging.measure import OUTLINE_VOXEL_MM
-from ..imaging.reslice import reslice
+from ..base.geometry import Point, as_point
 from ..imaging.scan import Scan
-from ..model.specification import SearchSpec
+from .cautions import MASS_MM
+from .crop_prediction import CropPrediction
+from .crops import cut_crop
+from .presence import BULKY_MM3
 
 if TYPE_CHECKING:
     from ..model.networks.runner import Runner
 
-_SPATIAL_OUTPUTS = ("outline_logits", "nodule_logits")
-_CELL_VOXELS = 4  # the side of one cell of `nodule_logits`
+UNCERTAIN_OUTLINE = "The outline is uncertain, and another click may give another size. Check it."
 
 
-@dataclass(frozen=True, eq=False)
-class CropPrediction:
-    """One crop of the scan, with the 3D network's outputs for it."""
-
-    hu_kji: np.ndarray
-    ijk_to_lps: np.ndarray
-    outputs: dict[str, np.ndarray]  # the fields of `DenseOutput`
-    click_lps: Point
-    spec: SearchSpec
-
-    @property
-    def voxel_mm(self) -> float:
-        return float(self.ijk_to_lps[0, 0])
-
-    @cached_property
-    def inside(self) -> np.ndarray:
-        """Each voxel's probability of belonging to the nodule."""
-        return expit(self.outputs["outline_logits"])
-
-    @cached_property
-    def nodule_mask(self) -> np.ndarray | None:
-        """The connected piece of the prediction that is nearest to the click, or None if no piece is near enough."""
-        labels, count = ndimage.label(self.inside > self.spec.candidate_level)
-        if not count:
-            return None
-        points_lps, point_labels = self.points_lps(labels > 0), labels[labels > 0]
-        distances_mm = np.linalg.norm(points_lps - self.click_lps, axis=1)
-        nearest = point_labels[distances_mm.argmin()]
-        width_mm = np.ptp(points_lps[point_labels == nearest], axis=0).max()
-        reach_mm = max(self.spec.reach_mm, self.spec.reach_share * width_mm)
-        return labels == nearest if distances_mm.min() <= reach_mm else None
-
-    @cached_property
-    def center_lps(self) -> Point:
-        """The nodule's centre, weighted by probability, or the click if there is no nodule."""
-        if self.nodule_mask is None:
-            return self.click_lps
-        weights = self.inside[self.nodule_mask] - self.spec.candidate_level + 1e-6
-        return as_point(np.average(self.points_lps(self.nodule_mask), 0, weights))
-
-    @cached_property
-    def covariance_mm2(self) -> np.ndarray:
-        """The covariance of the positions of the nodule's voxels, plus a little for the width of a voxel."""
-        assert self.nodule_mask is not None
-        offsets, weights = self.points_lps(self.nodule_mask) - self.center_lps, self.inside[self.nodule_mask]
-        return (offsets.T * weights) @ offsets / weights.sum() + 0.1 * np.eye(3)
-
-    @property
-    def is_cut_off(self) -> bool:
-        """Whether the nodule runs into the border of the crop."""
-        if self.nodule_mask is None:
-            return False
-        border_voxels = self.nodule_mask.sum() - self.nodule_mask[1:-1, 1:-1, 1:-1].sum()
-        return border_voxels > self.spec.cut_off_voxels
-
-    def points_lps(self, mask_kji: np.ndarray) -> np.ndarray:
-        """Return the positions of a mask's voxels."""
-        return apply(self.ijk_to_lps, np.argwhere(mask_kji)[:, ::-1])
-
-    def nodule_logit_at(self, point_lps: Point) -> float:
-        """Read the log-odds of a nodule at a point from the network's coarse map, which ignores the click."""
-        voxel_ijk = (np.asarray(point_lps) - self.ijk_to_lps[:3, 3]) / self.voxel_mm
-        cell_kji = (voxel_ijk[::-1, None] - (_CELL_VOXELS - 1) / 2) / _CELL_VOXELS
-        return float(ndimage.map_coordinates(self.outputs["nodule_logits"], cell_kji, order=1, mode="nearest")[0])
-
-    def outline(self) -> Outline | None:
-        """Outline the nodule on the fine grid that sizes are measured on. Returns None if there is no nodule."""
-        mask, spec = self.nodule_mask, self.spec
-        if mask is None:
-            return None
-        other_pieces = ~mask & (self.inside > spec.candidate_level)
-        far_away = ~ndimage.maximum_filter(mask, 3)
-        logits = np.where(other_pieces | far_away, spec.outside_logit, self.outputs["outline_logits"])
-        fine_to_lps, shape_kji = self._fine_grid(mask)
-        fine = reslice(logits, [np.linalg.inv(self.ijk_to_lps) @ fine_to_lps], shape_kji)[0]
-        # A faint nodule may never reach the usual level. Its outline lies half way from candidate level to its peak.
-        level = min(logit(spec.outline_level), (logit(spec.candidate_level) + logits.max()) / 2)
-        return Outline(fine > level, fine_to_lps, extent_kji=fine > logit(spec.axes_level))
-
-    def _fine_grid(self, mask_kji: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
-        """Return the matrix and shape of a fine grid around the mask that includes the points of the 1 mm grid."""
-        points_lps, margin_mm = self.points_lps(mask_kji), 1.5 * self.voxel_mm
-        grid_point_lps = apply(self.ijk_to_lps, np.full(3, (len(self.hu_kji) - 1) / 2)) - 0.5
-        origin_lps = grid_point_lps + np.floor(points_lps.min(0) - margin_mm - grid_point_lps + 1e-3)
-        size_ijk = np.ceil((points_lps.max(0) + margin_mm - origin_lps) / OUTLINE_VOXEL_MM).astype(int) + 1
-        return grid_to_lps(origin_lps, OUTLINE_VOXEL_MM), tuple(size_ijk[::-1].tolist())
+class Located(NamedTuple):
+    crop: CropPrediction
+    is_uncertain: bool  # other crops of the same lesion gave other outlines
 
 
-def locate(scan: Scan, click_lps: Point, runner: Runner) -> CropPrediction:
-    """Centre and size a crop on the clicked nodule, and return its prediction, averaged over mirror images."""
-    spec, crop_spec = runner.weights.specification.search, runner.weights.specification.crop
-    predictor = _CropPredictor(scan, click_lps, runner)
-    center_lps, voxel_mm = click_lps, 1.0
-    for number in range(spec.max_passes):
-        is_first = number == 0
-        crop = predictor.predict(center_lps, voxel_mm, mirror_count=1)
-        if is_first and (crop.hu_kji > spec.dense_hu).mean() > spec.mass_share:
-            voxel_mm = _allowed_voxel_mm(spec.mass_voxel_mm, spec)
-            continue
-        if crop.nodule_mask is None:
-            break
-        center_lps = crop.center_lps
-        extent_mm = np.ptp(crop.points_lps(crop.nodule_mask), axis=0).max() + crop.voxel_mm
-        voxel_mm = crop_spec.voxel_mm(spec.size_margin * extent_mm)
-        if crop.is_cut_off:
-            voxel_mm = max(voxel_mm, crop.voxel_mm * spec.cut_off_zoom)
-        voxel_mm = _allowed_voxel_mm(voxel_mm, spec)
-        zoom_steps = round(math.log(voxel_mm / crop.voxel_mm, spec.zoom_step))
-        if not is_first and abs(zoom_steps) <= 1:
-            break
-    return predictor.predict(center_lps, voxel_mm, mirror_count=len(spec.mirrors))
+def locate(scan: Scan, click_lps: Point, runner: Runner) -> Located:
+    """Centre and size a crop on the clicked lesion, and return its prediction."""
+    search = _Search(scan, click_lps, runner)
+    first = search.predict(click_lps, 1.0)
+    crop = search.settled(first)
+    if first.is_in_bulk and not (crop.is_sure and crop.volume_mm3 > first.volume_mm3 / 2):
+        mass = search.mass_around_click()
+        if mass and (not crop.holds_lesion or mass.is_sure or mass.volume_mm3 > BULKY_MM3):
+            crop = mass
+    if not crop.holds_lesion:
+        largest = search.largest_lesion() if crop.nodule_mask is None else None
+        return Located(largest or crop, is_uncertain=largest is not None)
+    crop = search.whole(crop)
+    return Located(search.mirrored(crop), search.is_uncertain(crop))
 
 
-def cut_crop(scan: Scan, center_lps: Point, voxel_mm: float, voxels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Cut the 3D network's input, and return its Hounsfield units and its index-to-LPS matrix.
+class _Placement(NamedTuple):
+    """Crops take only some sizes and places, so that different clicks on a lesion end in the very same one."""
 
-    The middle of the crop is the middle of the cell of the 1 mm grid that holds the point. So nearby points give the
-    same crop, and a crop of 1 mm voxels is not interpolated a second time.
-    """
-    reach_mm = voxel_mm * (voxels - 1) / 2
-    half_mm = math.ceil(reach_mm + 0.5)
-    cube = scan.cube(np.subtract(center_lps, 0.5), half_mm)
-    crop_to_cube = grid_to_lps(np.full(3, half_mm + 0.5 - reach_mm), voxel_mm)
-    return reslice(cube.hu_kji, [crop_to_cube], (voxels,) * 3)[0], cube.ijk_to_lps @ crop_to_cube
+    zoom: int  # the voxel size, as a power of the zoom step
+    offset_mm: tuple[float, ...]  # of the crop's middle from the scan's corner
 
 
-def _allowed_voxel_mm(voxel_mm: float, spec: SearchSpec) -> float:
-    """Round a voxel size to the nearest power of the zoom step."""
-    return spec.zoom_step ** round(math.log(min(voxel_mm, spec.max_voxel_mm), spec.zoom_step))
-
-
-class _CropPredictor:
-    """Runs the 3D network on crops. It keeps the last crop's outputs, because a search often asks for it again."""
-
+class _Search:
     def __init__(self, scan: Scan, click_lps: Point, runner: Runner) -> None:
         self._scan, self._click_lps, self._runner = scan, click_lps, runner
-        self._last_crop_to_lps = np.zeros((4, 4))
-        self._outputs_by_mirror: list[dict[str, np.ndarray]] = []
+        self._crop_spec, self._spec = runner.weights.specification.crop, runner.weights.specification.search
+        self._anchor_lps = scan.bounds_lps[0] + 0.5  # the middle of a cell of the 1 mm grid
+        self._predictions: dict[_Placement, CropPrediction] = {}
 
-    def predict(self, center_lps: Point, voxel_mm: float, mirror_count: int) -> CropPrediction:
-        spec = self._runner.weights.specification
-        hu_kji, crop_to_lps = cut_crop(self._scan, center_lps, voxel_mm, spec.crop.voxels)
-        if not np.array_equal(crop_to_lps, self._last_crop_to_lps):
-            self._last_crop_to_lps, self._outputs_by_mirror = crop_to_lps, []
-        done = self._outputs_by_mirror
-        if mirrors := spec.search.mirrors[len(done) : mirror_count]:
-            batch = self._runner.densenet(np.stack([np.flip(hu_kji, axes) for axes in mirrors]), voxel_mm)
-            for index, axes in enumerate(mirrors):
-                outputs = {name: values[index] for name, values in batch.items()}
-                done.append({**outputs, **{name: np.flip(outputs[name], axes) for name in _SPATIAL_OUTPUTS}})
-        means = {name: np.mean([outputs[name] for outputs in done], 0) for name in done[0]}
-        return CropPrediction(hu_kji, crop_to_lps, means, self._click_lps, spec.search)
+    def predict(self, center_lps: Point, voxel_mm: float) -> CropPrediction:
+        """Run the network on the allowed crop that is nearest to this one, unless that has been done already."""
+        placement = self._placement(center_lps, voxel_mm)
+        if placement not in self._predictions:
+            voxel_mm = self._spec.zoom_step**placement.zoom
+            middle_lps = as_point(self._anchor_lps + placement.offset_mm)
+            hu_kji, crop_to_lps = cut_crop(self._scan, middle_lps, voxel_mm, self._crop_spec.voxels)
+            outputs = {name: values[0] for name, values in self._runner.densenet(hu_kji[None], voxel_mm).items()}
+            self._predictions[placement] = CropPrediction(hu_kji, crop_to_lps, outputs, self._click_lps, self._spec)
+        return self._predictions[placement]
+
+    def settled(self, crop: CropPrediction) -> CropPrediction:
+        """Follow the outline from crop to crop, until one comes again. Of a cycle, take the largest outline."""
+        path = [crop]
+        while len(path) <= self._spec.max_passes and crop.nodule_mask is not None:
+            crop = self.predict(crop.center_lps, self._crop_spec.voxel_mm(crop.wanted_width_mm))
+            if crop in path:
+                return max(path[path.index(crop) :], key=lambda each: (each.holds_lesion, each.volume_mm3))
+            path.append(crop)
+        return crop
+
+    def mass_around_click(self) -> CropPrediction | None:
+        """Look from further away. From within, a mass cannot be told from an organ."""
+        for voxel_mm in self._spec.mass_voxels_mm:
+            if (crop := self.settled(self.predict(self._click_lps, voxel_mm))).is_sure:
+                return crop
+        return self.largest_lesion()
+
+    def largest_lesion(self) -> CropPrediction | None:
+        """Of the crops so far, return the one with the largest lesion that reaches the click."""
+        lesions = (crop for crop in self._predictions.values() if crop.holds_lesion)
+        return max(lesions, key=lambda each: each.volume_mm3, default=None)
+
+    def whole(self, crop: CropPrediction) -> CropPrediction:
+        """Check in a wider crop that a large lesion is not part of a larger one, and follow the larger if it is."""
+        spec = self._spec
+        if crop.width_mm < spec.check_from_mm:
+            return crop
+        wider = self.predict(crop.center_lps, crop.voxel_mm * spec.check_zoom)
+        if wider.volume_mm3 > spec.agreeing_ratio * crop.volume_mm3 and (larger := self.settled(wider)).holds_lesion:
+            return max(crop, larger, key=lambda each: each.volume_mm3)
+        return crop
+
+    def is_uncertain(self, crop: CropPrediction) -> bool:
+        """Tell whether a lesion is cut off, or another crop that held all of it gave it a clearly different volume."""
+        ratio = self._spec.agreeing_ratio
+        others = (
+            other
+            for other in self._predictions.values()
+            if other.holds_lesion and not other.is_cut_off and (other.voxel_mm > crop.voxel_mm or other.is_centred)
+        )
+        return crop.is_cut_off or any(not 1 / ratio <= other.volume_mm3 / crop.volume_mm3 <= ratio for other in others)
+
+    def mirrored(self, crop: CropPrediction) -> CropPrediction:
+        """Average a prediction with those for the crop's mirror images. A mass is judged as the chest lies."""
+        mirrors = self._spec.mirrors
+        if not mirrors or crop.width_mm > MASS_MM:
+            return crop
+        batch = self._runner.densenet(np.stack([np.flip(crop.hu_kji, axes) for axes in mirrors]), crop.voxel_mm)
+        means = {}
+        for name, values in batch.items():
+            unflipped = map(np.flip, values, mirrors) if values.ndim == 4 else values
+            means[name] = sum(unflipped, crop.outputs[name]) / (1 + len(mirrors))
+        return CropPrediction(crop.hu_kji, crop.ijk_to_lps, means, self._click_lps, self._spec)
+
+    def _placement(self, center_lps: Point, voxel_mm: float) -> _Placement:
+        spec = self._spec
+        zoom = round(math.log(min(voxel_mm, spec.max_voxel_mm), spec.zoom_step))
+        step_mm = round(spec.shift_step_voxels * spec.zoom_step**zoom)
+        steps = np.floor((center_lps - self._anchor_lps) / step_mm + 0.5 + 1e-4)
+        return _Placement(zoom, tuple((steps * step_mm).tolist()))

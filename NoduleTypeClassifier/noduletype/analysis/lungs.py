@@ -66,16 +66,16 @@ class Lungs:
 
     @cached_property
     def by_side(self) -> dict[Side, Region]:
-        return {Side.LEFT: self._region(self.left_kji), Side.RIGHT: self._region(self.right_kji)}
+        return {Side.LEFT: self.region(self.left_kji), Side.RIGHT: self.region(self.right_kji)}
 
     @cached_property
     def chest(self) -> Region:
-        return self._region(self.chest_kji)
+        return self.region(self.chest_kji)
 
     @cached_property
     def body(self) -> Region:
         """The patient, at the level of the lungs only."""
-        return self._region(self.body_kji)
+        return self.region(self.body_kji)
 
     def distance_mm(self, points_lps: np.ndarray | Point) -> np.ndarray:
         """Return how far each point of shape (..., 3) is from the lungs, and 0 inside them."""
@@ -83,9 +83,10 @@ class Lungs:
 
     @cached_property
     def _both(self) -> Region:
-        return self._region(self.mask_kji)
+        return self.region(self.mask_kji)
 
-    def _region(self, mask_kji: np.ndarray) -> Region:
+    def region(self, mask_kji: np.ndarray) -> Region:
+        """Place a mask on the lungs' grid in the patient."""
         return Region(mask_kji, self.origin_lps, VOXEL_MM)
 
 

@@ -73,7 +73,12 @@ def spread_rotation(index: int, count: int) -> np.ndarray:
     return rotation_about(2, direction_rad) @ rotation_about(0, math.pi / 4) @ rotation_about(2, math.pi / 4)
 
 
-_ROTATIONS = {"published": published_rotation, "spread": spread_rotation}
+def upright_rotation(index: int, count: int) -> np.ndarray:
+    """Turn about the body's long axis, so that the upright planes of all the triplets are spread evenly round it."""
+    return rotation_about(2, index * (1 + 1 / count) * math.pi / 2)
+
+
+_ROTATIONS = {"published": published_rotation, "spread": spread_rotation, "upright": upright_rotation}
 
 
 def plane_axes(rotations: np.ndarray) -> np.ndarray:
@@ -93,7 +98,7 @@ class ViewSpec:
     scales_mm: tuple[float, ...]  # the widths of the views
     pixels: int
     rotation_count: int
-    rotation_scheme: str  # "spread" or "published"
+    rotation_scheme: str  # "upright", "spread" or "published"
     cubic: bool  # otherwise interpolation is linear
     # Views are blank beyond this radius, where their corners would leave a training cube. Findings that were stored
     # without this field all had the default.

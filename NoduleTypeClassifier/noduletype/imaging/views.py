@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.geometry import AIR_HU, Point, ViewSpec, pixel_offsets_mm, plane_axes, rotation_about
+from ..base.geometry import AIR_HU, Point, ViewSpec, pixel_offsets_mm, plane_axes
 from ..finding import Finding
 from .reslice import reslice
 from .scan import Cube, Scan
 
-if TYPE_CHECKING:
-    from ..model.specification import CloseUpSpec
-
 FISSURE_VIEW_MM = 40.0
 CUBE_HALF_MM = 25  # a cube that reaches this far from its centre holds a 40 mm view that is shown to a reader
-_INTERPOLATION_MARGIN_MM = 3
 
 
 def cut_planes(
@@ -41,28 +36,14 @@ def cut_triplets(cube: Cube, center_lps: Point, spec: ViewSpec) -> np.ndarray:
     return np.where(spec.blank(), np.float32(AIR_HU), np.stack(scales, 1))
 
 
-def close_up_to_lps(
-    center_lps: Point | np.ndarray, frame: np.ndarray, width_mm: float, spec: CloseUpSpec
-) -> np.ndarray:
-    """Return the index-to-LPS matrix of a close-up: axial slices, rotated or mirrored by the 3×3 matrix `frame`."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = frame * width_mm * np.array([1 / (spec.pixels - 1), 1 / (spec.pixels - 1), spec.slice_step])
-    matrix[:3, 3] = center_lps - matrix[:3, :3] @ (np.array(spec.shape_kji[::-1]) - 1) / 2
-    return matrix
-
-
-def cut_close_ups(cube: Cube, center_lps: Point, width_mm: float, spec: CloseUpSpec) -> np.ndarray:
-    """Cut the close-up network's input, as HU (view, slice, row, column): upright, and mirrored and rotated."""
-    frames = (np.eye(3), rotation_about(2, math.radians(spec.second_view_deg)) @ np.diag([1, -1, -1]))
-    to_cube = np.linalg.inv(cube.ijk_to_lps)
-    matrices = [to_cube @ close_up_to_lps(center_lps, frame, width_mm, spec) for frame in frames]
-    return reslice(cube.hu_kji, matrices, spec.shape_kji)
+def cube_for(scan: Scan, center_lps: Point, spec: ViewSpec) -> Cube:
+    """Cut a cube that holds the triplets, with the margin that their interpolation needs."""
+    return scan.cube(center_lps, max(CUBE_HALF_MM, math.ceil(spec.radius_mm) + (3 if spec.cubic else 2)))
 
 
 def views_of(scan: Scan, finding: Finding) -> np.ndarray:
     """Cut the triplets behind a finding again, exactly as the network saw them. `cut_triplets` gives the shape."""
-    cube = scan.cube(finding.center_lps, math.ceil(finding.view_spec.radius_mm) + _INTERPOLATION_MARGIN_MM)
-    return cut_triplets(cube, finding.center_lps, finding.view_spec)
+    return cut_triplets(cube_for(scan, finding.center_lps, finding.view_spec), finding.center_lps, finding.view_spec)
 
 
 def fissure_view(scan: Scan, finding: Finding, pixels: int = 128) -> np.ndarray | None:

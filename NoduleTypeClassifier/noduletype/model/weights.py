@@ -10,7 +10,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +21,6 @@ from ..base.output import write_bytes
 from ..errors import InputError, require_known_version
 from .feature_names import NETWORKS, UnknownFeatureError
 from .heads import Heads
-from .migration import migrated
 from .specification import Specification
 from .training_record import TrainingRecord
 
@@ -50,12 +49,12 @@ class Weights:
 
     @property
     def has_densenet(self) -> bool:
-        """Whether the model has the 3D network. Without it there is no outline, size, score or "no nodule"."""
+        """Whether the model has the outline network. Without it there is no outline, size, score or "no nodule"."""
         return "densenet" in self.parameters
 
-    @property
-    def has_close_ups(self) -> bool:
-        return "close_ups" in self.parameters
+
+class EarlierFormatError(InputError):
+    """The file has format 1, 2 or 3, which `analysis.earlier_weights` reads."""
 
 
 def damaged(path: Path | None, cause: object) -> InputError:
@@ -112,7 +111,7 @@ def save_weights(path: Path, weights: Weights) -> None:
 
 
 def load_weights(path: Path) -> Weights:
-    """Read a weights file of any released format. Raises InputError if it cannot be used."""
+    """Read a weights file of the current format. Raises InputError if it cannot be used."""
     return read_archive(path, _unpacked)
 
 
@@ -125,43 +124,47 @@ def read_about(path: Path, arrays: Any, format_name: str, newest: int, if_other_
     return about
 
 
-def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
+def about_of(path: Path, arrays: Any) -> dict[str, Any]:
+    """Return the JSON of a model's weights, in any released format."""
     if_other_format = "is not a NoduleTypeClassifier weights file. `python -m training` writes those."
     about = read_about(path, arrays, FORMAT, FORMAT_VERSION, if_other_format)
     if about["network"] not in TRIPLET_NETWORKS:
         raise InputError(f"The weights {path} need a newer NoduleTypeClassifier, with the network {about['network']}.")
-    about = migrated(about)
-    heads = Heads.from_json(about["heads"])
-    parameters = _parameters(arrays)
-    if heads.type is None:  # a 3D network that learned to outline nothing got no heads, and is of no use
-        parameters.pop("densenet", None)
-    return Weights(
-        network=about["network"],
-        specification=Specification.from_json(about["specification"]),
-        parameters=parameters,
-        heads=heads,
-        training=_training_record(about, arrays),
-        record=about["record"],
-        id=weights_id,
-        path=path,
-    )
+    return about
 
 
-def _training_record(about: dict[str, Any], arrays: Any) -> TrainingRecord:
-    if "patients" in about:  # formats 1 to 3
-        return TrainingRecord(is_complete=False, id_hashes=frozenset(about["patients"]))
-    return TrainingRecord(arrays["fingerprints"], bool(about["fingerprints_complete"]))
-
-
-def _parameters(arrays: Any) -> dict[str, dict[str, np.ndarray]]:
+def parameters_in(arrays: Any, networks: Sequence[str], heads: Heads) -> dict[str, dict[str, np.ndarray]]:
+    """Read the tensors of those of the named networks that a file holds."""
     parameters: dict[str, dict[str, np.ndarray]] = {}
     for key in arrays.files:
         network, _, name = key.partition("/")
-        if network in NETWORKS:
+        if network in networks:
             tensor = arrays[key].astype(np.float32)
             if not np.isfinite(tensor).all():
                 raise ValueError("they hold NaN or infinite values")
             parameters.setdefault(network, {})[name] = tensor
     if "triplets" not in parameters:
         raise ValueError("they hold no triplet network")
+    if heads.type is None:  # an outline network that learned to outline nothing got no heads, and is of no use
+        parameters.pop("densenet", None)
     return parameters
+
+
+def _unpacked(path: Path, arrays: Any, weights_id: str) -> Weights:
+    about = about_of(path, arrays)
+    if about["version"] < FORMAT_VERSION:
+        raise EarlierFormatError(
+            f"The weights {path} are from release 0.3.0 or earlier. They still answer, but their networks can no "
+            "longer be trained: fine-tune the bundled weights on your list instead."
+        )
+    heads = Heads.from_json(about["heads"])
+    return Weights(
+        network=about["network"],
+        specification=Specification.from_json(about["specification"]),
+        parameters=parameters_in(arrays, NETWORKS, heads),
+        heads=heads,
+        training=TrainingRecord(arrays["fingerprints"], bool(about["fingerprints_complete"])),
+        record=about["record"],
+        id=weights_id,
+        path=path,
+    )

@@ -88,7 +88,7 @@ def _card(scan: Scan, number: int, nodule: PhantomNodule, finding: Finding) -> I
     axes = finding.size.axial_axes if finding.size else None
     card.paste(key_image(scan, finding.center_lps, axes, field_mm=44, pixels=_KEY_PIXELS), (_PAD, top))
     upright = views_of(scan, finding)[0]
-    for plane, view in enumerate(upright[len(upright) // 2]):
+    for plane, view in enumerate(upright[0]):
         card.paste(tile(view, _VIEW_PIXELS), (right - _VIEW_PIXELS, top + plane * (_VIEW_PIXELS + 4)))
     _bars(card, top + _KEY_PIXELS + 22, finding)
     return card

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from noduletype import Finding, InputError, NoduleType, Scan, read_scan
-from noduletype.analysis.locate import CropPrediction
+from noduletype.analysis.crop_prediction import CropPrediction
 from noduletype.base.geometry import apply
 from noduletype.imaging.views import fissure_view, views_of
 from shapes import balls_scan, stored_otherwise
@@ -44,7 +44,7 @@ def test_a_click_stays_on_its_own_nodule(analyzer):
 
 def test_a_click_on_lung_beside_a_nodule_is_no_nodule(analyzer):
     finding = analyzer.analyze(SOLID, (11, 0, 0))
-    assert finding.type is None and finding.center_lps == (11, 0, 0)
+    assert finding.type is None and finding.center_lps == pytest.approx((11, 0, 0), abs=4)
     assert sum(finding.probabilities.values()) == pytest.approx(1)
     assert finding.score().value is None
 
@@ -59,6 +59,56 @@ def test_a_mass_is_measured_whole_and_flagged(analyzer, diameter_mm):
     assert finding.is_nodule
     assert finding.size.long_mm == pytest.approx(diameter_mm, rel=0.12)
     assert any("mass" in caution for caution in finding.cautions)
+
+
+@pytest.mark.parametrize(("diameter_mm", "hu"), [(8, 30), (22, -620), (26, 30), (60, 30)])
+def test_clicks_anywhere_in_a_lesion_give_one_volume(analyzer, diameter_mm, hu):
+    scan = balls_scan((ORIGIN, diameter_mm, hu), half_mm=55)
+    directions = np.random.default_rng(0).normal(size=(5, 3))
+    points = [ORIGIN, *(0.42 * diameter_mm * directions / np.linalg.norm(directions, axis=1, keepdims=True))]
+    findings = [analyzer.analyze(scan, point) for point in points]
+    assert all(finding.is_nodule for finding in findings)
+    assert [finding.size.volume_mm3 for finding in findings] == pytest.approx(
+        [findings[0].size.volume_mm3] * 6, rel=0.1
+    )
+
+
+def test_a_click_in_a_cavity_outlines_its_wall(analyzer):
+    finding = analyzer.analyze(balls_scan((ORIGIN, 26, 30), (ORIGIN, 12, -950), half_mm=40), ORIGIN)
+    assert finding.is_nodule and finding.size.long_mm == pytest.approx(26, abs=3)
+
+
+@pytest.mark.parametrize("diameter_mm", [6, 8, 12])
+def test_sharp_ground_glass_in_very_dark_lung_is_non_solid(analyzer, diameter_mm):
+    scan = balls_scan((ORIGIN, 900, -990), (ORIGIN, diameter_mm, -600))
+    assert analyzer.analyze(scan, ORIGIN).type is NoduleType.NON_SOLID
+
+
+def test_the_reasons_name_what_a_reader_can_see(analyzer, phantom):
+    reasons = {one.type.value: analyzer.analyze(phantom.scan, one.center_lps).reasons for one in phantom.nodules}
+    assert reasons["solid"][0].startswith("Solid texture") and reasons["solid"][1].startswith("No spiculation")
+    assert reasons["non-solid"][0].startswith("Ground-glass texture")
+    assert "Benign calcium likely" in reasons["calcified"] and "Benign calcium unlikely" in reasons["solid"]
+    assert not reasons["spiculated"][1].startswith("No")
+    assert "On a fissure" in reasons["perifissural"] and "On a fissure" not in reasons["solid"]
+
+
+def test_the_views_have_the_largest_vote(analyzer):
+    votes = analyzer.runner.weights.heads.type.weights
+    assert votes["triplets.solid"][0] > votes["densenet.solid"][0] > 0
+
+
+def test_noise_does_not_raise_the_score(analyzer, shared):
+    with (shared / "data" / "nodules.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["type"] == "solid" and 7 < float(row["long_mm"]) < 11]
+    rng, shifts = np.random.default_rng(0), []
+    for row in rows[:40]:
+        scan, point = read_scan(shared / "data" / row["image"]), [float(row[axis]) for axis in "xyz"]
+        noisy = replace(scan, hu_kji=scan.hu_kji + rng.normal(0, 50, scan.hu_kji.shape))
+        before, after = (analyzer.analyze(each, point).score().value for each in (scan, noisy))
+        if None not in (before, after):
+            shifts.append(after - before)
+    assert len(shifts) > 25 and abs(np.median(shifts)) <= 2
 
 
 def test_thick_slices_and_the_edge_are_flagged(analyzer):

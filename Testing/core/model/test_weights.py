@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -8,19 +9,19 @@ import pytest
 import torch
 
 from noduletype import Analyzer, InputError
+from noduletype.base.geometry import ViewSpec
 from noduletype.model.heads import Heads, Linear
-from noduletype.model.migration import specification_of_format_2
 from noduletype.model.networks import device, runner
 from noduletype.model.networks.parameters import new_network, parameters_of
 from noduletype.model.networks.tensors import to_numpy, to_torch
-from noduletype.model.specification import Specification
+from noduletype.model.specification import TripletSpec
 from noduletype.model.training_record import TrainingRecord
 from noduletype.model.weights import BUNDLED, FORMAT_VERSION, Weights, load_weights, save_weights
 from noduletype.nodule_type import TYPES
 from shapes import balls_scan
 
 SCAN = balls_scan(((0, 0, 0), 9, 20))
-NEEDS_OUTLINE = {"weights": {"grain": [1]}, "bias": [0]}
+NEEDS_OUTLINE = {"weights": {"flatness": [1]}, "bias": [0]}
 
 
 def altered(path, about=(), **arrays):
@@ -42,8 +43,8 @@ def flipped_byte(path):
         (lambda path: None, "Cannot read"),
         (lambda path: path.write_bytes(BUNDLED.read_bytes()[:100_000]), "damaged"),
         (flipped_byte, "damaged"),
-        (lambda path: altered(path, **{"triplets/merge.0.bias": np.full(256, np.nan)}), "NaN"),
-        (lambda path: altered(path, **{"triplets/merge.0.bias": np.zeros(3)}), "damaged"),
+        (lambda path: altered(path, **{"triplets/merge.1.bias": np.full(256, np.nan)}), "NaN"),
+        (lambda path: altered(path, **{"triplets/merge.1.bias": np.zeros(3)}), "damaged"),
         (lambda path: np.savez(path, about=np.array([print], object)), "damaged"),
         (lambda path: np.savez(path, other=np.zeros(3)), "not a NoduleTypeClassifier"),
         (lambda path: torch.save({"weight": torch.zeros(3)}, path), "not a NoduleTypeClassifier"),
@@ -73,7 +74,8 @@ def test_saving_loaded_weights_changes_no_answer(tmp_path, analyzer):
 
 
 def published(name):
-    specification = Specification.from_json(specification_of_format_2(name))
+    views = ViewSpec((10.0, 20.0, 40.0)[-int(name[-1]) :], 64, 30, "published", cubic=True)
+    specification = replace(load_weights(BUNDLED).specification, triplets=TripletSpec(views, ((-1200, 400),), 0, 0, 0))
     return specification, new_network("triplets", name, specification)
 
 

@@ -32,5 +32,5 @@ def test_mixed_precision_gives_nearly_the_same_gradient(rows, tmp_path, capsys):
         loss = sum(task.losses(0, np.random.default_rng(0)))
         gradients.append(torch.autograd.grad(loss, task.network.merge[0].weight)[0].flatten())
     assert not torch.equal(*gradients) and torch.cosine_similarity(*gradients, dim=0) > 0.95
-    assert run("train", listed, "--precision", "bfloat16") == 2
-    assert "for the published networks" in capsys.readouterr().err
+    assert run("cross-validate", listed, "--method", "svm-intensity", "--precision", "bfloat16") == 2
+    assert "is for the networks" in capsys.readouterr().err

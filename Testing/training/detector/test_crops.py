@@ -3,7 +3,7 @@ import pytest
 
 from noduletype.analysis.search_grid import search_grid
 from shapes import balls_scan
-from training.detector.cases import IRRELEVANT, NODULE, ReferenceMark
+from training.data.marks import IRRELEVANT, NODULE, ReferenceMark
 from training.detector.crops import CropMark, cut_crop, targets
 from training.detector.synthetic import paint_ground_glass, paint_mass
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noduletype.analysis.detection import Detection
-from training.detector.cases import IRRELEVANT, NODULE, ReferenceMark
+from training.data.marks import IRRELEVANT, NODULE, ReferenceMark
 from training.detector.froc import judge, sensitivities, threshold_at
 
 

@@ -12,10 +12,8 @@ from torch.nn import functional
 
 from ..detector_weights import DetectorWeights
 from ..specification import Range
-from ..weights import damaged
-from .layers import Conv3d, ConvBlock, freeze
+from .layers import Conv3d, ConvBlock
 from .runner import Runner
-from .tensors import to_torch
 
 CELL_VOXELS = 4  # the maps have one cell for 4 × 4 × 4 voxels
 SIZE_STEP_VOXELS = 8  # each side of the input is a multiple of this
@@ -66,19 +64,8 @@ class DetectorRunner(Runner):
         """Run the network of that name, and return the fields of `DetectorMaps`."""
         return self._run(network, hu)
 
-    def _use(self, device: str) -> None:
-        self._device = device
-        self._networks = {name: self._built(name).to(device) for name in self._detector_weights.parameters}
-
-    def _built(self, name: str) -> nn.Module:
-        weights = self._detector_weights
-        network = DetectorNetwork(weights.inputs.windows_hu)
-        try:
-            network.load_state_dict({key: to_torch(array) for key, array in weights.parameters[name].items()})
-        except RuntimeError:
-            raise damaged(weights.path, f"the arrays do not fit the network '{name}'") from None
-        freeze(network)
-        return network
+    def _new_network(self, name: str) -> nn.Module:
+        return DetectorNetwork(self._detector_weights.inputs.windows_hu)
 
 
 class _Residual(nn.Module):

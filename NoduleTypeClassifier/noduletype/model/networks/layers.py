@@ -36,6 +36,38 @@ class Conv3d(nn.Conv3d):
         return super().forward(input)
 
 
+class DenseBlock(nn.ModuleList):
+    """A stack of layers in which each reads the outputs of all before it."""
+
+    def __init__(self, inputs: int, growth: int, layers: int) -> None:
+        super().__init__(ConvBlock(3, inputs + index * growth, growth) for index in range(layers))
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        for layer in self:
+            features = torch.cat([features, layer(features)], 1)
+        return features
+
+
+def weighted_mean(features: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Average maps (n, channel, k, j, i) with weights (n, 1, k, j, i), giving (n, channel)."""
+    flat = weights.flatten(2)
+    return (flat / flat.sum(2, keepdim=True)).bmm(features.movedim(1, -1).flatten(1, 3))[:, 0]
+
+
+def blocks_to_channels(features: torch.Tensor) -> torch.Tensor:
+    """Turn each 2×2×2 block of voxels into channels, which keeps full detail in maps of half the size."""
+    n, channels, half = len(features), features.shape[1], features.shape[2] // 2
+    blocks = features.movedim(1, -1).reshape(n, half, 2, half, 2, half, 2 * channels).permute(0, 1, 3, 5, 2, 4, 6)
+    return blocks.reshape(n, half, half, half, 8 * channels).movedim(-1, 1)
+
+
+def channels_to_blocks(features: torch.Tensor) -> torch.Tensor:
+    """Undo `blocks_to_channels`."""
+    n, channels, half = len(features), features.shape[1] // 8, features.shape[2]
+    blocks = features.movedim(1, -1).reshape(n, half, half, half, 2, 2, 2 * channels).permute(0, 1, 4, 2, 5, 3, 6)
+    return blocks.reshape(n, 2 * half, 2 * half, 2 * half, channels).movedim(-1, 1)
+
+
 def channels_last(network: nn.Module) -> None:
     """Store convolution weights in the order that is fastest on CPUs and GPUs alike."""
     for parameter in network.parameters():
@@ -48,6 +80,10 @@ def freeze(network: nn.Module) -> None:
     """Fold a network's batch norms into its convolutions, for faster inference. It cannot be trained afterwards."""
     network.eval().requires_grad_(False)
     for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and isinstance(block[1], (nn.BatchNorm2d, nn.BatchNorm3d)):
+        if (
+            isinstance(block, nn.Sequential)
+            and len(block) > 1
+            and isinstance(block[1], (nn.BatchNorm2d, nn.BatchNorm3d))
+        ):
             block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var,arg-type]
     channels_last(network)

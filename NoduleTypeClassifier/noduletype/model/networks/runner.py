@@ -6,11 +6,12 @@ import logging
 
 import numpy as np
 import torch
+from torch import nn
 
 from ..weights import Weights
 from .device import full_precision, working_device
 from .layers import freeze
-from .parameters import build_networks
+from .parameters import new_network, with_parameters
 from .tensors import to_numpy, to_torch
 
 _log = logging.getLogger(__name__)
@@ -30,17 +31,13 @@ class Runner:
     def device_name(self) -> str:
         return "CPU" if self._device == "cpu" else f"CUDA ({torch.cuda.get_device_name(self._device)})"
 
-    def triplets(self, views_hu: np.ndarray) -> dict[str, np.ndarray]:
+    def triplets(self, views_hu: np.ndarray, width_mm: float) -> dict[str, np.ndarray]:
         """Run the triplet network, and return the fields of `TripletOutput`."""
-        return self._run("triplets", views_hu)
+        return self._run("triplets", views_hu, np.full(len(views_hu), width_mm))
 
     def densenet(self, crops_hu: np.ndarray, voxel_mm: float) -> dict[str, np.ndarray]:
-        """Run the 3D network, and return the fields of `DenseOutput`."""
+        """Run the outline network, and return the fields of `DenseOutput`."""
         return self._run("densenet", crops_hu, np.full(len(crops_hu), voxel_mm))
-
-    def close_ups(self, views_hu: np.ndarray, width_mm: float) -> dict[str, np.ndarray]:
-        """Run the close-up network, and return the fields of `CloseUpOutput`."""
-        return self._run("close_ups", views_hu, np.full(len(views_hu), width_mm))
 
     def _run(self, name: str, *inputs: np.ndarray) -> dict[str, np.ndarray]:
         try:
@@ -58,9 +55,13 @@ class Runner:
 
     def _use(self, device: str) -> None:
         self._device = device
-        self._networks = {name: network.to(device) for name, network in build_networks(self.weights).items()}
-        for network in self._networks.values():
-            freeze(network)
+        self._networks = {}
+        for name in self.weights.parameters:
+            self._networks[name] = with_parameters(self._new_network(name), self.weights, name).to(device)
+            freeze(self._networks[name])
+
+    def _new_network(self, name: str) -> nn.Module:
+        return new_network(name, self.weights.network, self.weights.specification)
 
     def _fall_back(self, error: Exception) -> None:
         _log.warning("CUDA failed, so the CPU takes over: %s", error)

@@ -10,46 +10,50 @@ from torch import nn
 from ...nodule_type import TYPES
 from ..feature_names import RATINGS
 from ..specification import TripletSpec
-from .layers import ConvBlock, windowed
+from .layers import windowed
+from .resnet import CHANNELS, resnet_trunk
 
 EMBEDDING_SIZE = 256
+_PICTURE_RANGE = 4.5  # from black to white, in the photographs that the trunk first learned from
 
 
 class TripletOutput(NamedTuple):
     type_logits: torch.Tensor
     ratings: torch.Tensor
+    presence_logit: torch.Tensor  # whether there is a nodule
     embedding: torch.Tensor
 
 
 class TripletNetwork(nn.Module):
-    """Takes HU (n, scale, plane, row, column), cut as `spec` says. The planes of a scale share one stream."""
+    """Takes HU (n, scale, plane, row, column), cut as `spec` says, and the first scale's width in mm (n)."""
 
     def __init__(self, spec: TripletSpec) -> None:
         super().__init__()
         self.spec = spec
 
 
-class CompactNetwork(TripletNetwork):
-    """Our own small network. It reads several HU windows, and its pooling ignores the order of the planes."""
+class ViewNetwork(TripletNetwork):
+    """Our network. One trunk reads every plane, and a head joins four streams: axial and upright, at both scales.
+
+    The axial planes keep streams of their own, because they are the sharpest and radiologists rate nodules in them.
+    """
 
     def __init__(self, spec: TripletSpec) -> None:
         super().__init__(spec)
-        scales_mm = spec.views.scales_mm
-        # Input channels, output channels and kernel size.
-        layers = ((len(spec.windows_hu), 16, 4), (16, 24, 3), (24, 40, 4), (40, 40, 3), (40, 64, 2), (64, 64, 3))
-        self.streams = nn.ModuleList(nn.Sequential(*(ConvBlock(2, *layer) for layer in layers)) for _ in scales_mm)
-        self.merge = nn.Sequential(nn.Linear(len(scales_mm) * 4 * 64, EMBEDDING_SIZE), nn.ReLU())
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(EMBEDDING_SIZE, len(TYPES) + len(RATINGS)))
+        self.trunk = resnet_trunk()
+        inputs = 2 * len(spec.views.scales_mm) * 2 * CHANNELS + 1
+        self.merge = nn.Sequential(nn.BatchNorm1d(inputs), nn.Linear(inputs, EMBEDDING_SIZE), nn.ReLU())
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(EMBEDDING_SIZE, len(TYPES) + len(RATINGS) + 1))
 
-    def forward(self, hu: torch.Tensor) -> TripletOutput:
-        pooled = []
-        for stream, planes in zip(self.streams, hu.unbind(1)):
-            maps = stream(windowed(planes.flatten(0, 1), self.spec.windows_hu))
-            per_plane = torch.cat([maps.mean((2, 3)), maps[:, :, 1:3, 1:3].mean((2, 3))], 1).unflatten(0, (-1, 3))
-            pooled += [per_plane.mean(1), per_plane.amax(1)]
-        embedding = self.merge(torch.cat(pooled, 1))
-        type_logits, ratings = self.head(embedding).split([len(TYPES), len(RATINGS)], 1)
-        return TripletOutput(type_logits, ratings, embedding)
+    def forward(self, hu: torch.Tensor, width_mm: torch.Tensor) -> TripletOutput:
+        maps = self.trunk(_PICTURE_RANGE * windowed(hu.flatten(0, 2), self.spec.windows_hu))
+        rim = maps.shape[-1] // 4
+        pooled = torch.cat([maps.mean((2, 3)), maps[:, :, rim:-rim, rim:-rim].mean((2, 3))], 1)
+        planes = pooled.float().unflatten(0, hu.shape[:3])
+        streams = [planes[:, :, 0].flatten(1), planes[:, :, 1:].mean(2).flatten(1), width_mm.log()[:, None]]
+        embedding = self.merge(torch.cat(streams, 1))
+        type_logits, ratings, presence = self.head(embedding).float().split([len(TYPES), len(RATINGS), 1], 1)
+        return TripletOutput(type_logits, ratings, presence[:, 0], embedding)
 
 
 class PublishedNetwork(TripletNetwork):
@@ -76,7 +80,7 @@ class PublishedNetwork(TripletNetwork):
             *(nn.Flatten(), nn.Linear(256 * 3 * 3, 256), nn.ReLU(True)),
         )
 
-    def forward(self, hu: torch.Tensor) -> TripletOutput:
+    def forward(self, hu: torch.Tensor, width_mm: torch.Tensor | None = None) -> TripletOutput:
         low, high = self.spec.windows_hu[0]
         grey = ((hu - low) / (high - low)).clamp_(0, 1)
         features = [
@@ -84,4 +88,6 @@ class PublishedNetwork(TripletNetwork):
             for stream, planes in zip(self.streams, grey.unbind(1))
         ]
         embedding = self.merge(torch.cat(features, 1))
-        return TripletOutput(self.head(embedding), embedding.new_zeros(len(hu), len(RATINGS)), embedding)
+        return TripletOutput(
+            self.head(embedding), hu.new_zeros(len(hu), len(RATINGS)), hu.new_zeros(len(hu)), embedding
+        )

@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from ...finding import Size
 from ...model.feature_names import LOG_LONG
-from ...model.specification import DensitySpec, EdgeSpec, SoftThreshold
-from ..locate import CropPrediction
 from .edge import edge_features
+from .locate import EarlierCrop
+from .specification import DensitySpec, EdgeSpec, SoftThreshold
 
 
-def outline_features(crop: CropPrediction, size: Size, spec: DensitySpec, edge_spec: EdgeSpec) -> dict[str, float]:
+def outline_features(crop: EarlierCrop, size: Size, spec: DensitySpec, edge_spec: EdgeSpec) -> dict[str, float]:
     """Compute the features of shape, density, surroundings and edge, from a crop in which a nodule was found."""
     mask, hu = crop.nodule_mask, crop.hu_kji
     assert mask is not None

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from ...model.feature_names import EDGE_RINGS, LEVELS_HU, RINGS
-from ...model.specification import EdgeSpec
+from .feature_names import EDGE_RINGS, LEVELS_HU, RINGS
+from .specification import EdgeSpec
 
 
 def edge_features(

@@ -1,17 +1,19 @@
 """Measurements of the edge and of the scan's blur, on shapes whose answer is known."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from noduletype.analysis.features.blur import blur_features
-from noduletype.analysis.features.edge import edge_features
+from noduletype.analysis.earlier_weights import load_earlier_weights
+from noduletype.analysis.earlier_weights.blur import blur_features
+from noduletype.analysis.earlier_weights.edge import edge_features
 from noduletype.imaging.scan import Cube
-from noduletype.model.weights import BUNDLED, load_weights
 
-SPEC = load_weights(BUNDLED).specification
+SPEC = load_earlier_weights(Path(__file__).parents[2] / "frozen" / "weights-0.3.0.npz").specification
 LUNG_HU = -850
 Z, Y, X = np.indices((24, 24, 24)) - 11.5
 RADIUS = np.sqrt(X**2 + Y**2 + Z**2)

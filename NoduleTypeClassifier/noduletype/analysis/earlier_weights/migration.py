@@ -1,4 +1,4 @@
-"""Brings the description in an older weights file up to the current format.
+"""Brings the description in a weights file of format 1, 2 or 3 into one form.
 
 Formats 1 and 2 did not describe their inputs. The values here are those that releases 0.1.0 and 0.2.0 had in their
 code, so every such file was trained with them. They must never change.
@@ -22,6 +22,7 @@ _TRIPLETS = {
         for count in (1, 2, 3)
     },
 }
+_FIXED_VIEWS = {"width_per_long_axis": 0, "widest_fitted_mm": 0, "zoom_from_mm": 0}
 _SPECIFICATION = {
     "conventions": {
         "types": ["solid", "non-solid", "part-solid", "calcified", "perifissural", "spiculated"],
@@ -97,13 +98,14 @@ _SPECIFICATION = {
 
 
 def migrated(about: dict[str, Any]) -> dict[str, Any]:
-    """Return the JSON part of a weights file as the current format would hold it."""
+    """Return the JSON part of a weights file as `EarlierSpecification` and `EarlierHeads` read it."""
     if about["version"] < 3:  # format 1 is format 2 without its optional parts
         about = _from_format_2(about)
-    return about
+    specification = about["specification"]
+    return {**about, "specification": {**specification, "triplets": {**specification["triplets"], **_FIXED_VIEWS}}}
 
 
-def specification_of_format_2(network: str) -> dict[str, Any]:
+def _specification_of_format_2(network: str) -> dict[str, Any]:
     """Return, as JSON, the specification that releases up to 0.2.0 used with this triplet network."""
     return {**_SPECIFICATION, "triplets": _TRIPLETS[network]}
 
@@ -114,4 +116,4 @@ def _from_format_2(about: dict[str, Any]) -> dict[str, Any]:
         heads["rating_regressor"] = {**regressor, "gamma": 0.3, "max_z_score": 4.0}
     if rule := heads.pop("rule", None):
         heads["rule"] = {"log_odds": rule, "min_probability": 1e-4}
-    return {**about, "version": 3, "heads": heads, "specification": specification_of_format_2(about["network"])}
+    return {**about, "version": 3, "heads": heads, "specification": _specification_of_format_2(about["network"])}

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...imaging.scan import Cube
-from ...model.specification import BlurSpec
+from .specification import BlurSpec
 
 
 def blur_features(cube: Cube, short_mm: float, spec: BlurSpec) -> dict[str, float]:

@@ -1,0 +1,44 @@
+"""Weighs whether an outlined thing is a nodule or a mass at all.
+
+The search ends on whatever looks most like a lesion, and the vessels of a hilum can look like a large one. Real nodules
+of that size leave the networks in little doubt, so a large outline needs more evidence than a small one.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..base.geometry import apply
+from ..finding import Outline, Size
+from ..model.feature_names import NETWORKS, PRESENCE, Features, presence_feature
+from .lungs import Lungs
+
+NEAR_MISS = "This may be a lesion, but the model cannot tell it from large vessels. Check it."
+_HANDICAP_LONG_MM, _HANDICAP_LOGIT = (9.0, 18.0), (0.0, 2.3)
+BULKY_MM3 = 50_000.0
+_IN_LUNGS_SHARE = 0.75
+_SAMPLE_STEP = 6  # voxels of the outline
+
+
+def presence_logit(features: Features, size: Size) -> float:
+    """Return the mean of the networks' log-odds of a nodule, less the handicap of its size."""
+    return _mean_logit(features) - float(np.interp(size.long_mm, _HANDICAP_LONG_MM, _HANDICAP_LOGIT))
+
+
+def is_near_miss(features: Features) -> bool:
+    """Tell whether the networks lean towards a nodule, for a place that is answered as none."""
+    return PRESENCE in features and _mean_logit(features) > 0
+
+
+def is_bulky_mass(features: Features, size: Size, outline: Outline, lungs: Lungs | None) -> bool:
+    """Tell whether the outline network suspects a lesion that is larger than anything normal within the lungs."""
+    if size.volume_mm3 < BULKY_MM3 or features[presence_feature("densenet")] <= 0:
+        return False
+    if lungs is None:
+        return True
+    sample_ijk = np.argwhere(outline.mask_kji[::_SAMPLE_STEP, ::_SAMPLE_STEP, ::_SAMPLE_STEP])[:, ::-1] * _SAMPLE_STEP
+    return bool(np.mean(lungs.distance_mm(apply(outline.ijk_to_lps, sample_ijk)) == 0) >= _IN_LUNGS_SHARE)
+
+
+def _mean_logit(features: Features) -> float:
+    return float(np.mean([np.mean(features[presence_feature(name)]) for name in NETWORKS]))
