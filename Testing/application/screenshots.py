@@ -1,5 +1,6 @@
 """Makes the pictures in Resources/Screenshots from the phantom, in the Slicer that executes this file."""
 
+import math
 import sys
 import tempfile
 import traceback
@@ -14,6 +15,7 @@ sys.path.insert(0, str(TESTING))
 from application.desktop import Desktop  # noqa: E402
 from application.devices import best_device  # noqa: E402
 from application.run import prepare_window, say  # noqa: E402
+from noduletype.phantom.nodules import NODULES  # noqa: E402
 from NoduleTypeClassifierLib.scene.sample import EARLIER_PHANTOM_NAME  # noqa: E402
 from scenarios.support import CALCIFIED, PART_SOLID, SOLID, SPICULATED, beside, compare_with, mark, open_panel  # noqa: E402
 
@@ -83,9 +85,10 @@ def tutorial_pictures(desktop):
     )
 
     open_folds(desktop, review)
-    while panel.logic.current.proposals.waiting:
-        panel.logic.current.select(panel.logic.current.proposals.waiting[0].id)
-        desktop.press("A")
+    for proposal in panel.logic.current.proposals.waiting:
+        panel.logic.current.select(proposal.id)
+        is_nodule = any(math.dist(proposal.place.click_lps, nodule.center_lps) < 8 for nodule in NODULES)
+        desktop.press("A" if is_nodule else "X")
     compare_with(desktop, panel, EARLIER_PHANTOM_NAME)
     desktop.click_cell(panel.table, 1)
     yield "comparison", grab(desktop)
