@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .io.images import read_scan
     from .nodule_type import NoduleType
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Analyzer", "Finding", "InputError", "NoduleType", "Scan", "read_scan"]
 
 _HOMES = {
