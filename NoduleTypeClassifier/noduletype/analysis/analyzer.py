@@ -22,8 +22,8 @@ from ..model.feature_names import LOG_LONG, PRESENCE
 from ..model.heads import Heads
 from ..model.networks.runner import Runner
 from ..model.weights import BUNDLED, EarlierFormatError, damaged, load_weights
-from ..nodule_type import TYPES
-from .cautions import cautions
+from ..nodule_type import TYPES, NoduleType
+from .cautions import cautions, left_out_vessels
 from .detection import Detector
 from .examination import Examination, examine, require_conventions
 from .location import with_location
@@ -151,6 +151,8 @@ class Analyzer:
             notes.append(examination.doubt)
         elif not is_nodule and is_near_miss(examination.features):
             notes.append(NEAR_MISS)
+        if is_nodule and TYPES[rotations.mean(0).argmax()] is NoduleType.PART_SOLID:
+            notes += left_out_vessels(scan, examination.outline, examination.size)
         fissure = examination.fissure
         is_fissure_shown = fissure is not None and fissure.contrast_hu >= _SHOWN_FISSURE_HU
         return Finding(
