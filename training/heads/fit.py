@@ -27,7 +27,7 @@ OUTCOME_NAME = "Outcome-trained malignancy score"
 UNFITTED = Heads(log_probabilities("triplets"))
 
 _MAX_SHARE_REJECTED = 0.01
-_STRICT_PRESENCE = Linear({PRESENCE: [1.0]}, [-0.7])  # a search ends on what looks most like a nodule, so 0 is too low
+_STRICT_PRESENCE = Linear({PRESENCE: [1.0]}, [-0.35])  # a search ends on what looks most like a nodule, so 0 is too low
 # The score's weights before the validation fold corrects them. Outcomes teach the outline network alone.
 _SCORE_PRIORS = {
     SUSPICION_NAME: {LOG_LONG: 1.3, MALIGNANCY: 0.6, rating_feature("triplets", "malignancy"): 0.3},
