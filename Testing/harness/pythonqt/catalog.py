@@ -22,7 +22,6 @@ OLDEST_SLICER = (5, 8)
 
 PYTHONQT_METHODS = {"className", "connect", "delete", "disconnect"}  # added to every QObject
 HIDDEN_PROPERTIES = {("QTimer", "singleShot")}  # PythonQt keeps the static method instead
-OMITTED_BASES = {"QInputEvent": ["QEvent"]}  # that the list leaves out
 ANY_COUNT = range(16)
 
 
@@ -106,7 +105,9 @@ def _entries(cls):
 
 
 def _listed(name):
-    bases = CLASSES[name].get("bases") or OMITTED_BASES.get(name, ())
+    bases = CLASSES[name].get("bases") or ()
+    if not bases and name.endswith("Event") and name != "QEvent":  # the list leaves these bases out
+        bases = ["QEvent"]
     return [CLASSES[name], *(entry for base in bases for entry in _listed(base))]
 
 
