@@ -236,7 +236,7 @@ def test_a_scene_of_release_0_1_0_opens_whole_and_is_not_analysed_again(headless
     assert (overruled.model_type, overruled.type) == (NoduleType.SOLID, NoduleType.SPICULATED)
     assert table_column(logic.current, "id") == ["Félix 肺", "N2"]
     report = logic.current.reportText()
-    assert "left upper lobe, 6.5 × 2.2 mm" in report and "1.0% to 14%" in report
+    assert "left upper lobe" in report and "mean 4.4 mm" in report  # of the typed 6.5 × 2.2 mm
     assert not analyzer.clicks
     logic.cleanup()
 

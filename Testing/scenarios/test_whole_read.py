@@ -215,8 +215,9 @@ def test_names_stand_clear_of_their_nodules_and_zooming_out_keeps_the_slice(desk
     nodule, current = selected(panel), panel.logic.current
     assert views_show_the_axes_of(nodule)
     assert not current.stored.pointsNode.GetDisplayNode().GetPointLabelsVisibility()
-    assert len(current.labels.nodes) == 3
-    for view, names in current.labels.nodes.items():
+    for color in ("Red", "Green", "Yellow"):
+        view = slicer.app.layoutManager().sliceWidget(color).mrmlSliceNode()
+        names = current.labels.nodes[view]
         ras = np.array(names.GetNthControlPointPosition(0))
         slice_to_ras = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())
         right, up, depth = (ras - slice_to_ras[:3, 3]) @ slice_to_ras[:3, :3]
