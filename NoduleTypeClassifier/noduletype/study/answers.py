@@ -211,7 +211,7 @@ def _connection(path: Path, failure: str, create: bool = False) -> Iterator[sqli
             path.parent.mkdir(exist_ok=True)  # some archivers drop empty folders
         elif not path.is_file():  # SQLite would start an empty one
             raise InputError(f"{failure}: {path.name} is gone. Was its folder moved, or its drive unplugged?")
-        with closing(sqlite3.connect(path, _WAIT_FOR_LOCK_S, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, timeout=_WAIT_FOR_LOCK_S, isolation_level=None)) as database:
             database.row_factory = sqlite3.Row
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("PRAGMA fullfsync = ON")  # macOS otherwise leaves it in the drive's cache

@@ -106,9 +106,10 @@ def test_a_real_scan_with_twelve_nodules_takes_at_most_150_words(twelve_nodules,
     text = scan_text(record, guideline)
     print(f"{guideline}, {'confirmed' if is_confirmed else 'unconfirmed'}: {len(text.split())} words")
     assert len(text.split()) <= 150, text
-    assert "12 nodules; based on N2:" in text
+    (driver,) = re.findall(r"12 nodules; based on (N\d+):", text)
+    assert driver == "N2" or not is_confirmed  # a doubt about another's type can outweigh the largest
     assert "due 2025-09-01" in text or not re.search(r"CT (at|in) 3", text)
-    assert re.match(r"N2: [\w -]+ nodule, left lower lobe \(series 3, image ", findings(text)[0])
+    assert re.match(rf"{driver}: [\w -]+ nodule, [\w/ ]+ lobe \(series 3, image ", findings(text)[0])
     listed = set(re.findall(r"\d+", " ".join(re.findall(r"images? ([^)]*)", text))))
     assert {str(each.review.finding.image_number) for each in record.accepted} <= listed
     assert not MODEL_TALK.search(text.replace("Herder model", ""))
