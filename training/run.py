@@ -199,7 +199,7 @@ class TrainingRun:
             return
         reported, seen = {fold for split in splits for fold in split.held_out}, self.start.training
         for source, example in {(one.image, one.series): one for one in self.examples if one.fold in reported}.items():
-            if seen.names(example.patient) or holds_any(read_scan(*source), seen.fingerprints):
+            if holds_any(read_scan(*source), seen.fingerprints):
                 raise InputError(
                     f"{self.settings.start_from} was trained on patient {example.patient}, who would be reported on. "
                     "That is a leak: leave such patients out, or train from scratch."

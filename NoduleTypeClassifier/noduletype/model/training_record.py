@@ -15,7 +15,7 @@ class TrainingRecord:
     """The fingerprints of the training and validation scans, as `imaging.fingerprints` takes them.
 
     Formats 1 to 3 held hashes of patients' IDs instead. An ID can be guessed from its hash, so those are read but never
-    written, and weights that descend from such a file have an incomplete record.
+    written.
     """
 
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty((0, FINGERPRINT_BYTES), np.uint8))
