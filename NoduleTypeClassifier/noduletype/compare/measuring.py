@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..analysis.cautions import THICK_SLICE_MM
 from ..base.geometry import Point
 from ..case import Measurement, Nodule
 from ..case.change import mass_mg_of
@@ -28,8 +29,8 @@ ERROR_SLICES_MM = (1.5, 3.0, 5.0)
 ERROR_DIAMETERS_MM = (4.0, 6.0, 8.0, 12.0)
 SIMULATED_ERRORS = (
     (0.20, 0.11, 0.11, 0.11),
-    (0.40, 0.31, 0.24, 0.18),
-    (0.55, 0.40, 0.38, 0.25),
+    (0.40, 0.38, 0.36, 0.18),
+    (0.60, 0.55, 0.52, 0.45),
 )
 # What real repeat scans add, such as another breath. With it, thin slices reach the published limit of 25%.
 _UNSIMULATED_ERROR = 0.21
@@ -84,7 +85,8 @@ def remeasure(
     measurement = Measurement(kind, long_mm, min(short_mm, long_mm), min(solid_mm, long_mm), volume_mm3, mass_mg)
     is_adjusted = blurred is not scan or earlier_blurred is not earlier_scan
     has_more_core = today.size.solid_mm > solid_mm and (is_subsolid or kind in SUBSOLID)
-    core = solid_outline(scan, nodule.model_outline) if has_more_core else None
+    # In thick slices a small core's density depends on where the slices fall.
+    core = solid_outline(scan, nodule.model_outline) if has_more_core and slice_mm <= THICK_SLICE_MM else None
     excess_hu = density_excess_hu(blurred, core, nodule.center_lps, earlier_blurred, place_lps) if core else 0
     return Remeasured(measurement, error, is_adjusted, excess_hu >= _DENSER_CORE_HU)
 
