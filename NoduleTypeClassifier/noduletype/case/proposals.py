@@ -17,12 +17,14 @@ from .review import Review
 from .scan_record import ScanRecord, Search
 
 _LARGE_FROM_MM = 20.0
+_SURE_DETECTION = 0.9
 
 
 def new_proposals(record: ScanRecord, scan: Scan, found: Sequence[FoundNodule]) -> list[Nodule]:
     """Return a proposal for each mark that the record does not have yet, the most important first.
 
     Importance is the urgency of the advice that the nodule would get, then being a mass, then the mark's strength.
+    A doubtful mark follows those that surely need work-up.
     """
     proposals = []
     for mark in found:
@@ -55,4 +57,6 @@ def _importance(record: ScanRecord, nodule: Nodule) -> tuple[int, bool, float]:
     if nodule.review.insisted:
         # The classifier sees no nodule. It can be wrong about a mass, which then follows the nodules that need work-up.
         urgency = Urgency.CT_3_MONTHS if long_mm >= _LARGE_FROM_MM else Urgency.NONE
+    elif (nodule.detection or 0.0) < _SURE_DETECTION:
+        urgency = min(urgency, Urgency.CT_3_MONTHS)  # a weak mark with a large outline is often a vessel of the hilum
     return urgency, long_mm > MASS_MM, nodule.detection or 0.0
