@@ -94,6 +94,8 @@ class ReferenceFeatures(torch.nn.Module):
 
 
 def reference_seconds_per_voxel(block):
+    # MONAI 1.6 cannot be imported without this decorator, which torch 2.16 lacks. The timed network does not use it.
+    vars(torch.jit).setdefault("interface", lambda cls: cls)
     from monai.apps.detection.networks.retinanet_network import RetinaNet
 
     features = ReferenceFeatures()
