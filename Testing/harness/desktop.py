@@ -59,6 +59,8 @@ class Desktop(User):
         self._window._panel.setMinimumWidth(PANEL_WIDTH)  # the last test's module may have widened it
         self._window.resizeDocks([self._window._dock], [PANEL_WIDTH], Qt.Orientation.Horizontal)
         self._app._layouts.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+        for widget in self._app._layouts._widgets.values():
+            widget.sliceView().renderWindow().StereoRenderOff()  # VTK turns it on when the key 3 reaches a view
         self._window.show()
         self._window.activateWindow()
         self.set_theme("light")
