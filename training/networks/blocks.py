@@ -12,12 +12,12 @@ import numpy as np
 import torch
 
 from noduletype.base.geometry import AIR_HU
-from noduletype.model.networks.tensors import to_torch
 
 from ..data.simulate import kernel_blur, slice_mixing
 from .lesions import paint
 from .sampling import lattice
 from .sites import Site, Sites
+from .transfer import floats_on, indices_on
 
 _NOISE_GAIN = 1.75  # brings noise that was half blurred within the slices back to a standard deviation of about 1
 _LEAST_VISIBLE = 0.3  # a painted lesion with less than this share in lung is a sliver, and teaches nothing
@@ -63,7 +63,7 @@ class BlockCutter:
 
         hu = self._with_other_lung(hu, outline, sites, rng)
         if rows := [row for row, site in enumerate(sites) if site.lesion]:
-            index = torch.tensor(rows, device=self._device)
+            index = indices_on(self._device, rows)
             centers_mm = self._tensor([sites[row].center_ijk - middles_ijk[row] for row in rows])
             points_mm = (
                 lattice(self.side, self._device).movedim(-1, 0).contiguous() * self._each(steps_mm[rows])[:, None]
@@ -86,12 +86,7 @@ class BlockCutter:
         mirrored = sizes - 1 - abs(wanted % (2 * sizes - 2) - (sizes - 1))
         offsets = mirrored * np.cumprod(np.insert(sizes[:, :2], 0, 1, 1), 1)
         offsets[:, 2] += self._starts[volumes][:, None]
-        i, j, k = (
-            torch.frombuffer(np.ascontiguousarray(offsets, np.int64).data, dtype=torch.int64)
-            .view(offsets.shape)
-            .to(self._device)
-            .unbind(1)
-        )
+        i, j, k = indices_on(self._device, offsets).unbind(1)
         flat = k[:, :, None, None] + j[:, None, :, None] + i[:, None, None, :]
         i, j, k = self._tensor(wanted == mirrored).unbind(1)
         is_inside = k[:, :, None, None] * j[:, None, :, None] * i[:, None, None, :]
@@ -103,10 +98,11 @@ class BlockCutter:
         """Make some lungs darker or denser, as emphysema and breathing out do, and some as plain as a phantom's."""
         is_painted = np.array([site.lesion is not None and site.example is None for site in sites])
         is_plain = is_painted & (rng.random(len(sites)) < 0.1)
-        hu[np.flatnonzero(is_plain).tolist()] = -860.0
+        hu.masked_fill_(self._each(is_plain) > 0, -860.0)
         shifts_hu = rng.uniform(-170, 100, len(sites)) * (rng.random(len(sites)) < np.where(is_painted, 0.5, 0.15))
         if rows := np.flatnonzero(shifts_hu).tolist():
-            hu[rows] += self._each(shifts_hu[rows]) * ((-500 - hu[rows]) / 300).clamp(0, 1) * (1 - outline[rows])
+            index = indices_on(self._device, rows)
+            hu[index] += self._each(shifts_hu[rows]) * ((-500 - hu[index]) / 300).clamp(0, 1) * (1 - outline[index])
         return hu
 
     def _rescanned(
@@ -123,15 +119,18 @@ class BlockCutter:
         thickness = sometimes(0.18, 2, 5) / steps_mm
         if rows := chosen(thickness > 1.5):
             mixing = self._tensor([slice_mixing(self.side, rng, thickness[row]) for row in rows])
-            hu[rows] = (mixing @ hu[rows].flatten(2)).unflatten(2, hu.shape[2:])
+            index = indices_on(self._device, rows)
+            hu[index] = (mixing @ hu[index].flatten(2)).unflatten(2, hu.shape[2:])
         sharpening = np.where(steps_mm > 1, sometimes(0.6, 0, 1.5), sometimes(0.18, -0.7, 1.5))
         if rows := chosen(sharpening):
-            hu[rows] += self._each(sharpening[rows]) * (hu[rows] - self._blurred(hu[rows]))
+            index = indices_on(self._device, rows)
+            hu[index] += self._each(sharpening[rows]) * (hu[index] - self._blurred(hu[index]))
         noisy, noise_hu = hu + self._each(rng.normal(0, 8, len(hu))), sometimes(0.35, 5, 75)
         if rows := chosen(noise_hu):
-            white = torch.randn_like(hu[rows])
+            index = indices_on(self._device, rows)
+            white = torch.randn_like(hu[index])
             grainy = _NOISE_GAIN * (0.3 * white + 0.7 * self._blurred(white))
-            noisy[rows] += self._each(noise_hu[rows]) * white.lerp(grainy, self._each(rng.random(len(rows)) < 0.5))
+            noisy[index] += self._each(noise_hu[rows]) * white.lerp(grainy, self._each(rng.random(len(rows)) < 0.5))
         return hu.clamp_(AIR_HU), noisy.clamp_(AIR_HU)
 
     def _blurred(self, blocks: torch.Tensor) -> torch.Tensor:
@@ -142,7 +141,7 @@ class BlockCutter:
         return torch.frombuffer(np.concatenate([each.ravel() for each in volumes]).data, dtype=dtype).to(self._device)
 
     def _tensor(self, values: Sequence[object] | np.ndarray) -> torch.Tensor:
-        return to_torch(np.asarray(values)).to(self._device)
+        return floats_on(self._device, values)
 
     def _each(self, values: Sequence[object] | np.ndarray) -> torch.Tensor:
         """Make a tensor with one number for each block."""

@@ -31,6 +31,7 @@ from .lesions import log_uniform
 from .sampling import random_mirror, random_small_rotation, random_upright_rotation, sample_crops
 from .sites import Site, Sites
 from .task import SiteTask, draw_probabilities
+from .transfer import indices_on
 
 PRIMING_SHARE = 0.7
 _MAX_VOXEL_MM = 6.0
@@ -160,7 +161,8 @@ class DenseTask(SiteTask):
         rows = [row for row, look in enumerate(looks) if look.site.is_background]
         if not rows:
             return
-        outlines, presences = to_numpy(output.outline_logits[rows]), to_numpy(output.presence_logit[rows])
+        index = indices_on(self.device, rows)
+        outlines, presences = to_numpy(output.outline_logits[index]), to_numpy(output.presence_logit[index])
         for row, outline, presence in zip(rows, outlines, presences):
             look = looks[row]
             crop_to_mm = grid_to_lps(np.full(3, -look.voxel_mm * (len(outline) - 1) / 2), look.voxel_mm)

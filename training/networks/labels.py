@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from noduletype.analysis.cautions import MASS_MM
 from noduletype.model.feature_names import RATING_MIDDLE, RATING_STEP, RATINGS
-from noduletype.model.networks.tensors import to_torch
 from noduletype.nodule_type import TYPES, NoduleType
 
 from .sites import Site
+from .transfer import floats_on
 
-# A painted solid lesion has no type: radiologists might call it spiculated.
-_PAINTED_TEXTURES = {NoduleType.NON_SOLID: 1.4, NoduleType.PART_SOLID: 3.0}
+_PAINTED_TEXTURES = {NoduleType.NON_SOLID: 1.4, NoduleType.PART_SOLID: 3.0, NoduleType.SOLID: 4.9}
 _PAINTED_WEIGHT = 0.5
 _CORE_SHARES = (0.25, 0.7)  # of a lesion's width; a painted core outside this range leaves the type open
 
@@ -45,14 +45,19 @@ def labels_of(sites: Sequence[Site], device: str) -> SiteLabels:
         if site.example and site.is_listed:
             types[row] = (np.eye(len(TYPES))[site.example.type_index] + site.example.votes) / 2
             ratings[row] = site.example.ratings
-        elif site.lesion_type in _PAINTED_TEXTURES and _has_clear_type(site):
-            types[row, TYPES.index(site.lesion_type)] = _PAINTED_WEIGHT
+        elif site.lesion and site.lesion_type and _has_clear_type(site):
+            spiculated = 0.5 * bool(site.lesion.spicules)  # no radiologist has said which painted spicules count
+            types[row, TYPES.index(site.lesion_type)] = _PAINTED_WEIGHT * (1 - spiculated)
+            types[row, TYPES.index(NoduleType.SPICULATED)] = _PAINTED_WEIGHT * spiculated
             ratings[row, RATINGS.index("texture")] = (_PAINTED_TEXTURES[site.lesion_type] - RATING_MIDDLE) / RATING_STEP
     is_nodule = np.array([not site.is_background for site in sites])
-    return SiteLabels(*(to_torch(values).to(device) for values in (types, ratings, is_nodule)))
+    return SiteLabels(*(floats_on(device, values) for values in (types, ratings, is_nodule)))
 
 
 def _has_clear_type(site: Site) -> bool:
+    """Of solid lesions only masses have one: the list has none of those, and plenty of real solid nodules."""
     assert site.lesion
+    if site.is_solid:
+        return site.long_mm > MASS_MM
     core_mm = 2 * (site.example.radius_mm if site.example else site.lesion.core.radius)
     return not core_mm or _CORE_SHARES[0] < core_mm / site.long_mm < _CORE_SHARES[1]

@@ -15,8 +15,9 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from noduletype.analysis.cautions import MASS_MM
-from noduletype.model.networks.tensors import to_torch
 from noduletype.nodule_type import NoduleType
+
+from .transfer import floats_on
 
 T = TypeVar("T", bound=tuple)
 
@@ -120,7 +121,7 @@ def paint(hu: torch.Tensor, lungs: torch.Tensor, points: torch.Tensor, lesions: 
     strands = torch.maximum(spicules, _vessel_cover(lesion.vessels, points + 0.3 * blotches[:, None]))
     painted += in_lung * strands * (_TISSUE_HU - painted).clamp(0)
     painted += core * (_each(lesion.core_hu) - painted).clamp(0)
-    painted = painted.lerp(hu.new_tensor(_AIR_HU), _cover(_depth(lesion.cavity, points)[0], lesion.cavity) * in_lung)
+    painted = painted.lerp(hu.new_full((), _AIR_HU), _cover(_depth(lesion.cavity, points)[0], lesion.cavity) * in_lung)
     painted += in_lung * body * _each(lesion.noise_hu) * torch.randn_like(hu)
 
     whole = (0.5 + depth / voxel_mm).clamp(0, 1)
@@ -154,8 +155,7 @@ def _vessel(rng: np.random.Generator, center: np.ndarray, spread: float, exists:
 def _batched(items: Sequence[T], device: torch.device) -> T:
     """Turn named tuples of numbers into one named tuple of tensors."""
     fields = (
-        _batched(values, device) if isinstance(values[0], Lump) else to_torch(np.array(values)).to(device)
-        for values in zip(*items)
+        _batched(values, device) if isinstance(values[0], Lump) else floats_on(device, values) for values in zip(*items)
     )
     return type(items[0])(*fields)
 

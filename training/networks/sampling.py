@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from noduletype.base.geometry import AIR_HU, ViewSpec, pixel_offsets_mm, plane_axes, rotation_about
-from noduletype.model.networks.tensors import to_torch
+
+from .transfer import floats_on
 
 _CUBIC_STEPS = 2
 
@@ -32,10 +33,10 @@ def sample_triplets(
     """
     device, spec = hu_kji.device, specs[0]
     centers, axes, scales_mm, radii_mm = (
-        to_torch(np.asarray(values)).to(device)
+        floats_on(device, values)
         for values in (centers_ijk, plane_axes(frames), [s.scales_mm for s in specs], [s.radius_mm for s in specs])
     )
-    offsets_mm = scales_mm[..., None] * to_torch(pixel_offsets_mm(1.0, spec.pixels)).to(device)
+    offsets_mm = scales_mm[..., None] * floats_on(device, pixel_offsets_mm(1.0, spec.pixels))
     right_mm, down_mm = offsets_mm[:, :, None, None, :, None], offsets_mm[:, :, None, :, None, None]
     right, down = axes[:, None, :, None, None].unbind(-2)
     points_ijk = right_mm * right + down_mm * down + centers[:, None, None, None, None]
@@ -52,7 +53,7 @@ def sample_triplets(
 
 def sample_crops(volumes_kji: torch.Tensor, frames: np.ndarray, voxels: int) -> torch.Tensor:
     """Cut a crop from the middle of each cube (n, channel, k, j, i). A frame's columns are the crop's steps."""
-    steps = to_torch(frames).to(volumes_kji.device).transpose(1, 2)
+    steps = floats_on(volumes_kji.device, frames).transpose(1, 2)
     points_ijk = lattice(voxels, volumes_kji.device).flatten(0, 2) @ steps + (volumes_kji.shape[-1] - 1) / 2
     return interpolate(volumes_kji, points_ijk.unflatten(1, (voxels,) * 3))
 
@@ -60,7 +61,7 @@ def sample_crops(volumes_kji: torch.Tensor, frames: np.ndarray, voxels: int) -> 
 @lru_cache
 def lattice(size: int, device: torch.device) -> torch.Tensor:
     """Return the ijk of every voxel of a cube, counted from its middle, with shape (k, j, i, 3)."""
-    return to_torch(np.moveaxis(np.indices((size,) * 3)[::-1], 0, -1) - (size - 1) / 2).to(device)
+    return floats_on(device, np.moveaxis(np.indices((size,) * 3)[::-1], 0, -1) - (size - 1) / 2)
 
 
 def random_mirror(rng: np.random.Generator) -> np.ndarray:
@@ -85,4 +86,4 @@ def _refinement(size: int, device: torch.device) -> torch.Tensor:
     """Return Catmull-Rom weights, as in VTK, from `size` samples to a grid `_CUBIC_STEPS` times as fine."""
     x = np.abs(np.arange(_CUBIC_STEPS * (size - 1) + 1)[:, None] / _CUBIC_STEPS - np.arange(size))
     weights = np.where(x < 1, 1.5 * x**3 - 2.5 * x**2 + 1, np.where(x < 2, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2, 0))
-    return to_torch(weights / weights.sum(1, keepdims=True)).to(device)
+    return floats_on(device, weights / weights.sum(1, keepdims=True))

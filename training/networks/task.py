@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 from noduletype.model.networks.layers import channels_last
-from noduletype.model.networks.tensors import to_torch
 
 from ..data.example import Example
 from .blocks import BlockCutter
 from .sites import Site, Sites
+from .transfer import floats_on
 
 
 class Task(ABC):
@@ -61,7 +61,7 @@ class Task(ABC):
         return sorted({math.ceil(self.steps * share) for share in (0.2, 0.4, 0.6, 0.8, 1.0)})
 
     def tensor(self, values: Sequence[object] | np.ndarray) -> torch.Tensor:
-        return to_torch(np.asarray(values)).to(self.device)
+        return floats_on(self.device, values)
 
 
 class SiteTask(Task):
