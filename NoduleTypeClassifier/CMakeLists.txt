@@ -119,6 +119,7 @@ set(MODULE_PYTHON_SCRIPTS
   noduletype/analysis/earlier_weights/weights.py
   noduletype/analysis/examination.py
   noduletype/analysis/features/__init__.py
+  noduletype/analysis/features/axial_slices.py
   noduletype/analysis/features/fissure.py
   noduletype/analysis/features/measurements.py
   noduletype/analysis/features/network_outputs.py

@@ -109,19 +109,17 @@ def _untrained(settings: RunSettings, training: Sequence[Example]) -> Weights:
 
 
 def _tasks(settings: RunSettings, start: Weights, training: Sites, device: str) -> dict[str, Task]:
+    """Return the tasks in the order of their training: the view network learns from the outline network's mistakes."""
+
     def network(name: str) -> torch.nn.Module:
         return with_parameters(new_network(name, start.network, start.specification), start, name)
 
+    def trained_runner() -> Runner:
+        trained = {name: parameters_of(task.network) for name, task in tasks.items()}
+        return Runner(replace(start, parameters={**start.parameters, **trained}), "cpu")
+
     tasks: dict[str, Task] = {}
     by_default = FINE_TUNING_SAMPLES if settings.start_from else None
-    if settings.is_published:
-        examples = training.examples
-        tasks["triplets"] = PublishedTask(network("triplets"), examples, settings.samples, device, settings.precision)
-    else:
-        samples = settings.samples or by_default
-        tasks["triplets"] = ViewTask(
-            network("triplets"), training, samples, device, settings.precision, fits_views=start.has_densenet
-        )
     if start.has_densenet and has_outlines(training.examples):
         tasks["densenet"] = DenseTask(
             network("densenet"),
@@ -131,6 +129,16 @@ def _tasks(settings: RunSettings, start: Weights, training: Sites, device: str) 
             device,
             settings.precision,
         )
+    if settings.is_published:
+        examples = training.examples
+        tasks["triplets"] = PublishedTask(network("triplets"), examples, settings.samples, device, settings.precision)
+    else:
+        samples = settings.samples or by_default
+        tasks["triplets"] = views = ViewTask(
+            network("triplets"), training, samples, device, settings.precision, fits_views=start.has_densenet
+        )
+        if start.has_densenet:
+            views.learn_from_searches(trained_runner)
     if settings.start_from:
         for task in tasks.values():
             task.peak_rate *= FINE_TUNING_RATE

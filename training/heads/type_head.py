@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noduletype.model.feature_names import FISSURE, MEASUREMENTS, SHAPE, type_feature
+from noduletype.model.feature_names import FISSURE, MEASUREMENTS, OVERSIZE, type_feature
 from noduletype.model.heads import Linear
 from noduletype.nodule_type import TYPES, NoduleType
 
@@ -20,11 +20,11 @@ _SOLID, _PERIFISSURAL = TYPES.index(NoduleType.SOLID), TYPES.index(NoduleType.PE
 # A near tie goes to the types that raise the follow-up, so that they are named about as often as they occur.
 _BIAS = np.array([{NoduleType.PART_SOLID: 0.9, NoduleType.SPICULATED: 0.3}.get(kind, 0.0) for kind in TYPES])
 # Each vote's weight before the validation fold corrects it. Where one is missing, the others share its part.
-_PRIORS = {VIEWS: 0.65, OUTLINE: 0.4, MEASURED: 0.15}
+_PRIORS = {VIEWS: 0.5, OUTLINE: 0.3, MEASURED: 0.4}
 _BLEND_PENALTY = 30.0
 _CORRECTION_PENALTY = 30.0
 _FREE_PENALTY = 0.1  # only so that the fit has a solution
-_VIEWS_ON_FISSURE = 0.3  # the weight of the view network's own odds for perifissural
+_LYMPH_NODE_SHAPE = (OVERSIZE, "elongation", "aerated_share")
 
 
 def log_probabilities(source: str) -> Linear:
@@ -52,7 +52,7 @@ def type_head(
 
 def corrected_type_head(training: Sequence[Observation], validation: Sequence[Observation], start: Linear) -> Linear:
     """Correct a type head when fine-tuning. A short list changes it little."""
-    corrected = fit_to(training, _types(training), [*MEASUREMENTS, *FISSURE], _CORRECTION_PENALTY, start)
+    corrected = fit_to(training, _types(training), [*MEASUREMENTS, OVERSIZE, *FISSURE], _CORRECTION_PENALTY, start)
     return combine([(_factors([corrected], np.ones(1), validation).item(), corrected)])
 
 
@@ -73,15 +73,17 @@ def _votes(training: Sequence[Observation], sources: Sequence[str]) -> dict[str,
 
 
 def _perifissural_odds(training: Sequence[Observation], sources: Sequence[str]) -> Linear:
-    """Fit the log-odds of perifissural against solid, on real scans only: simulated thick slices hide the fissure."""
-    names = [*(SHAPE if MEASURED in sources else ()), *(FISSURE if FISSURE_SEARCH in sources else ())]
-    perifissural, solid = (type_feature("triplets", TYPES[index]) for index in (_PERIFISSURAL, _SOLID))
-    weight = (_VIEWS_ON_FISSURE if names else 1.0) * (VIEWS in sources)
-    start = Linear({perifissural: [weight], solid: [-weight]}, [0.0])
+    """Fit the log-odds of perifissural against solid, on real scans only: simulated thick slices hide the fissure.
+
+    The view network's own odds serve only where there is nothing else. It has learned the few perifissural nodules of
+    the training folds by heart, and would take their weight from the fissure.
+    """
+    names = [*(_LYMPH_NODE_SHAPE if MEASURED in sources else ()), *(FISSURE if FISSURE_SEARCH in sources else ())]
     nodules = [one for one in training if one.example.type_index in (_SOLID, _PERIFISSURAL) and not one.is_simulated]
-    if not (nodules and names):
-        return start
-    return fit_to(nodules, _types(nodules)[:, _PERIFISSURAL], names, 1.0, start)
+    if nodules and names:
+        return fit_to(nodules, _types(nodules)[:, _PERIFISSURAL], names, 2.0)
+    perifissural, solid = (type_feature("triplets", TYPES[index]) for index in (_PERIFISSURAL, _SOLID))
+    return Linear({perifissural: [1.0], solid: [-1.0]}, [0.0])
 
 
 def _factors(

@@ -146,7 +146,7 @@ class DenseTask(SiteTask):
             (shape_losses * outlined).sum() / outlined.sum().clamp(1)
             + self._vessel_loss(output.vessel_logits, sites, outline * (clean_hu > _DENSE_HU), core)
             + labels.presence_loss(output.presence_logit, torch.maximum(in_view, 1 - labels.is_nodule))
-            + 0.25 * labels.loss(output.type_logits, output.ratings, rated)
+            + 0.25 * labels.loss(output.type_logits, output.ratings, rated, ratings_weight=0.5)
             + 0.5 * functional.mse_loss(output.restored, windowed(clean_hu, spec.windows_hu[:1])[:, 0])
         )
         if not malignancy:

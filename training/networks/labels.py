@@ -27,11 +27,13 @@ class SiteLabels(NamedTuple):
     ratings: torch.Tensor  # NaN where unknown
     is_nodule: torch.Tensor
 
-    def loss(self, type_logits: torch.Tensor, ratings: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:
+    def loss(
+        self, type_logits: torch.Tensor, ratings: torch.Tensor, counts: torch.Tensor, ratings_weight: float
+    ) -> torch.Tensor:
         """Compute the loss for the type and the known ratings, as a mean over the sites that have a type."""
         errors = functional.smooth_l1_loss(ratings, self.ratings.nan_to_num(), reduction="none", beta=0.5)
         losses = functional.cross_entropy(type_logits, self.types, reduction="none")
-        losses = losses + 0.5 * (errors * self.ratings.isfinite()).sum(1)
+        losses = losses + ratings_weight * (errors * self.ratings.isfinite()).sum(1)
         return (losses * counts).sum() / (self.types.sum(1) * counts).sum().clamp(1)
 
     def presence_loss(self, logits: torch.Tensor, counts: torch.Tensor) -> torch.Tensor:

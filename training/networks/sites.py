@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noduletype.analysis.cautions import MASS_MM
+from noduletype.imaging.scan import Scan
 from noduletype.nodule_type import NoduleType
 
 from ..data.chests import FALSE_MARK, TrainingChest
@@ -96,6 +97,9 @@ class Sites:
             long_mm = log_uniform(rng, 4, 14) if is_small else log_uniform(rng, 12, largest_mm)
             sites.append(Site(*_one_of(places, rng), long_mm))
         return sites
+
+    def scan(self, volume: int) -> Scan:
+        return (self.chests[volume - len(self.examples)] if self.is_chest(volume) else self.examples[volume]).scan()
 
     def is_chest(self, volume: int) -> bool:
         return volume >= len(self.examples)

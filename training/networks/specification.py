@@ -24,7 +24,7 @@ def published_views(scale_count: int) -> ViewSpec:
 
 _TRIPLETS = {
     "compact": spec.TripletSpec(
-        ViewSpec((14.0, 46.0), 48, 3, "upright", cubic=False, radius_mm=23.0),
+        ViewSpec((14.0, 46.0), 32, 3, "upright", cubic=False, radius_mm=23.0),
         _VIEW_WINDOWS_HU,
         width_per_long_axis=1.8,
         widest_fitted_mm=40,

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 import torch
 
+from noduletype.model.networks.runner import Runner
 from noduletype.model.networks.triplets import TripletNetwork, TripletOutput
 from noduletype.model.specification import USUAL_LONG_MM
 
@@ -16,8 +17,11 @@ from ..data.example import Example
 from .blocks import BlockCutter, Blocks
 from .labels import labels_of
 from .sampling import random_upright_rotation, sample_triplets
+from .search_ends import SearchEnds
 from .sites import Site, Sites
 from .task import SiteTask, draw_probabilities
+
+_SAMPLES_PER_SEARCH, _MOST_SEARCHES = 32, 4000
 
 
 class ViewTask(SiteTask):
@@ -27,8 +31,9 @@ class ViewTask(SiteTask):
     stops_early = False  # the rate ends at zero, and a fold is too small to tell the last checks apart
     draw_power = 0.7
     painted_share = 0.1
-    background_share = 0.12
-    presence_weight = 0.5
+    background_share = 0.19
+    presence_weight = 1.0
+    ratings_weight = 1.5  # every nodule has ratings, and few are part-solid or spiculated
 
     def __init__(
         self,
@@ -43,16 +48,24 @@ class ViewTask(SiteTask):
         """Without `fits_views` every nodule gets the same views, as it will from weights that cannot measure it."""
         super().__init__(network, sites, samples, device, precision)
         self._fits_views = fits_views
+        self._search_ends: SearchEnds | None = None
+
+    def learn_from_searches(self, trained_runner: Callable[[], Runner]) -> None:
+        """Take much of the background from where the searches of this runner's outline network end."""
+        clicks = min(self.steps * self.batch_size // _SAMPLES_PER_SEARCH, _MOST_SEARCHES)
+        self._search_ends = SearchEnds(self.sites, trained_runner, clicks)
 
     @property
     def block_side(self) -> int:
         return 2 * math.ceil(self.network.spec.views.radius_mm) + 2
 
     def default_samples(self) -> int:
-        return 36_000
+        return 48_000
 
     def losses(self, step: int, rng: np.random.Generator) -> Iterator[torch.Tensor]:
         sites = self.drawn(rng, self._probabilities)
+        if self._search_ends:
+            sites = [self._search_ends.instead_of(site, rng) for site in sites]
         # The size and the centre that a click measures are uncertain.
         long_mm = np.array([self._long_mm(site) for site in sites]) * np.exp(rng.normal(0, 0.13, len(sites)))
         clicks_ijk = np.array([site.center_ijk + rng.normal(0, 0.2 + 0.025 * site.long_mm, 3) for site in sites])
@@ -60,7 +73,8 @@ class ViewTask(SiteTask):
         output, blocks = self._forward(self.cutter, sites, clicks_ijk, long_mm, frames, rng)
         labels = labels_of(sites, self.device)
         presence_loss = labels.presence_loss(output.presence_logit, blocks.counts)
-        yield labels.loss(output.type_logits, output.ratings, blocks.counts) + self.presence_weight * presence_loss
+        type_loss = labels.loss(output.type_logits, output.ratings, blocks.counts, self.ratings_weight)
+        yield type_loss + self.presence_weight * presence_loss
 
     def validate(self, examples: Sequence[Example]) -> float:
         held_out = Sites(examples)
@@ -70,7 +84,8 @@ class ViewTask(SiteTask):
         output, blocks = self._forward(
             BlockCutter(held_out, self.block_side, self.device), sites, clicks_ijk, long_mm, frames, None
         )
-        return float(labels_of(sites, self.device).loss(output.type_logits, output.ratings, blocks.counts))
+        labels = labels_of(sites, self.device)
+        return float(labels.loss(output.type_logits, output.ratings, blocks.counts, self.ratings_weight))
 
     def _forward(
         self,

@@ -42,32 +42,39 @@ def presence_feature(source: str) -> str:
 LOG_LONG = "log_long"  # the logarithm of the long axis in mm
 PRESENCE = "presence"  # the mean of the networks' log-odds of a nodule, less a handicap for a large one
 MALIGNANCY = "densenet.malignancy"  # the log-odds of malignancy
-SHAPE = (
+MEASUREMENTS = (
     LOG_LONG,
     "elongation",  # the log ratio of the longest principal axis to the middle one
     "flatness",  # the log ratio of the middle principal axis to the shortest
     "aerated_share",  # the share of a shell around the outline that is lung
-)
-MEASUREMENTS = (
-    *SHAPE,
     "core_density",  # the core's median, capped at soft tissue, in hundreds of HU
     "small_and_faint",  # the core's density below soft tissue, over the long axis: blur makes small nodules faint
     "solid_ratio",  # the solid part's long axis, as a share of the nodule's
     "calcium_peak",  # the log ratio of the densest voxel to soft tissue, or 0
+    "calcified_share",  # the share of the interior that is as dense as calcium
+    "log_short",  # the logarithm of the short axis in mm
+    "faint_core",  # how far the core's density lies below that of any solid nodule, in hundreds of HU
+    "ground_glass_rim",  # by how much the nodule is longer than its solid part, up to 8 mm, in units of 4 mm
+    "density_spread",  # the standard deviation within the outline, in hundreds of HU
+    "ragged_edge",  # the log share of the change in density at the outline that runs along it, and not across it
+    "streaks",  # the change in density along the outline, 2 to 3 voxels outside it, where spicules run
 )
+OVERSIZE = "oversize"  # by how many mm the mean diameter exceeds that of a lymph node, up to 7
 FISSURE = (
     "fissure",  # the logarithm of the best plane's contrast: about 0 without a fissure, above 1 for a clear one
     "fissure_offset",  # the plane's distance from the centre, in radii of the nodule
     "fissure_flatness",  # how much the nodule is flattened against the plane, as lymph nodes are
-    "fissure_noise",  # how much the contrast varies between planes in other directions
+    "fissure_evenness",  # how evenly the plane is bright: a fissure is a sheet, and vessels only cross it
+    "fissure_slope",  # how the plane rises toward the back: 0.5 at the major fissure's 45°, and -0.5 against it
 )
+FISSURE_NOISE = "fissure_noise"  # how much the contrast varies between directions; new heads do not use it
 
 FEATURE_NAMES = frozenset(
     (
         *(type_feature(source, kind) for source in NETWORKS for kind in TYPES),
         *(rating_feature(source, rating) for source in NETWORKS for rating in RATINGS),
         *map(presence_feature, NETWORKS),
-        *(PRESENCE, MALIGNANCY, *MEASUREMENTS, *FISSURE),
+        *(PRESENCE, MALIGNANCY, OVERSIZE, *MEASUREMENTS, *FISSURE, FISSURE_NOISE),
     )
 )
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
+from ..features.axial_slices import slopes_along_and_across
 from .feature_names import EDGE_RINGS, LEVELS_HU, RINGS
 from .specification import EdgeSpec
 
@@ -65,19 +66,11 @@ def _ring_profile(
 
 
 def _gradients(density: np.ndarray, inside: np.ndarray, ring: np.ndarray, spec: EdgeSpec) -> dict[str, float]:
-    """Measure how the density, in units of the nodule's contrast, changes along the outline and across it.
-
-    A smooth nodule's density changes only across its outline. Spicules also change it along the outline.
-    """
-    slope_y, slope_x = np.gradient(density, axis=(1, 2))
-    sigma = spec.normal_sigma_voxels
-    normal_y, normal_x = np.gradient(ndimage.gaussian_filter(inside, (0, sigma, sigma)), axis=(1, 2))
-    length = np.hypot(normal_y, normal_x) + 1e-6
+    """Measure how the density, in units of the nodule's contrast, changes along the outline and across it."""
     # The factor 10 brings these features to about the same range as the others.
-    along = 10 * np.abs(slope_y * normal_x - slope_x * normal_y) / length
-    across = 10 * (slope_y * normal_y + slope_x * normal_x) / length
+    along, across = (10 * each for each in slopes_along_and_across(density, inside, spec.normal_sigma_voxels))
     at_outline = (ring == RINGS.index("rim")) | (ring == RINGS.index("skirt"))
-    steepness = 10 * _quantiles(np.hypot(slope_y, slope_x)[at_outline], 0.25, 0.5, 0.8)
+    steepness = 10 * _quantiles(np.hypot(*np.gradient(density, axis=(1, 2)))[at_outline], 0.25, 0.5, 0.8)
     features = dict(zip(("steepness_low", "steepness", "steepness_high"), steepness))
     for name in EDGE_RINGS:
         in_ring = ring == RINGS.index(name)

@@ -17,7 +17,7 @@ from scipy import ndimage
 from ...base.geometry import Point, as_point
 from ...finding import Size
 from ...imaging.scan import Cube
-from ...model.feature_names import FISSURE
+from ...model.feature_names import FISSURE, FISSURE_NOISE
 from ...model.specification import FissureSpec
 
 _SECTORS = 8
@@ -34,6 +34,7 @@ class FissurePlane:
     offset_mm: float  # of the plane from the nodule's centre, along the normal
     contrast_hu: float
     noise_hu: float  # the standard deviation of the best contrast over all directions
+    evenness: float  # the median contrast of the plane's single points, over its interquartile range
 
 
 def find_fissure(cube: Cube, center_lps: Point, radius_mm: float, spec: FissureSpec) -> FissurePlane:
@@ -47,9 +48,10 @@ def find_fissure(cube: Cube, center_lps: Point, radius_mm: float, spec: FissureS
     candidates = np.argsort(-best_by_normal)[: spec.candidates]
     candidate_offsets_mm = offsets_mm[_SIDE_MM:-_SIDE_MM][contrasts_hu.argmax(0)[candidates]]
     normal, offset_mm, contrast_hu = _refined(brightness, normals[candidates], candidate_offsets_mm, radius, spec)
+    evenness = _evenness(brightness, normal, offset_mm, radius, spec)
     center_from_middle_mm = np.asarray(center_lps) - cube.origin_lps - half_mm
     offset_mm -= float(normal @ center_from_middle_mm)
-    return FissurePlane(as_point(normal), offset_mm, contrast_hu, float(best_by_normal.std()))
+    return FissurePlane(as_point(normal), offset_mm, contrast_hu, float(best_by_normal.std()), evenness)
 
 
 def fissure_features(
@@ -57,13 +59,15 @@ def fissure_features(
 ) -> dict[str, float]:
     """Describe the plane and how the nodule lies on it. Without a plane, every feature is 0."""
     if plane is None:
-        return dict.fromkeys(FISSURE, 0.0)
+        return dict.fromkeys((*FISSURE, FISSURE_NOISE), 0.0)
     variance_across_mm2 = covariance_mm2 @ plane.normal_lps @ plane.normal_lps
     return {
         "fissure": math.log(max(plane.contrast_hu / spec.faintest_hu, 1)),
         "fissure_offset": min(abs(plane.offset_mm) / (size.long_mm / 2), spec.max_offset_radii),
         "fissure_flatness": math.log(covariance_mm2.trace() / 3 / variance_across_mm2),
-        "fissure_noise": math.log1p(plane.noise_hu),
+        "fissure_evenness": math.asinh(3 * plane.evenness),
+        "fissure_slope": -plane.normal_lps[1] * plane.normal_lps[2],
+        FISSURE_NOISE: math.log1p(plane.noise_hu),
     }
 
 
@@ -132,8 +136,20 @@ def _refined(
     shifts_mm = np.arange(-_FINE_STEPS - 1, _FINE_STEPS + 2) * (_SIDE_MM / _FINE_STEPS)
     tried_offsets_mm = np.tile(offsets_mm, len(tilts)) + shifts_mm[:, None]
     points_mm = _ring_points(tried, tried_offsets_mm, np.add(radius_mm, spec.ring_mm), radii=5, angles=3)
-    points_kji = np.moveaxis(points_mm[..., ::-1], -1, 0) + len(brightness) // 2
-    samples = ndimage.map_coordinates(brightness, points_kji, order=1, mode="nearest")
-    contrasts_hu = _plane_contrasts(samples.mean(0), _FINE_STEPS)
+    contrasts_hu = _plane_contrasts(_sampled(brightness, points_mm).mean(0), _FINE_STEPS)
     shift, best = np.unravel_index(contrasts_hu.argmax(), contrasts_hu.shape)
     return tried[best], float(tried_offsets_mm[shift + _FINE_STEPS, best]), float(contrasts_hu.max())
+
+
+def _evenness(brightness: np.ndarray, normal: np.ndarray, offset_mm: float, radius_mm: int, spec: FissureSpec) -> float:
+    offsets_mm = offset_mm + np.array([[-_SIDE_MM], [0], [_SIDE_MM]])
+    points_mm = _ring_points(normal[None], offsets_mm, np.add(radius_mm, spec.ring_mm), radii=6, angles=4)
+    below, on_plane, above = _sampled(brightness, points_mm).reshape(-1, 3).T
+    low_hu, median_hu, high_hu = np.quantile(on_plane - np.maximum(below, above), (0.25, 0.5, 0.75))
+    return float(median_hu / (high_hu - low_hu + 1))
+
+
+def _sampled(brightness: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
+    """Interpolate a cube at points (..., 3) that count from its middle."""
+    points_kji = np.moveaxis(points_mm[..., ::-1], -1, 0) + len(brightness) // 2
+    return ndimage.map_coordinates(brightness, points_kji, order=1, mode="nearest")
