@@ -29,8 +29,9 @@ UNFITTED = Heads(log_probabilities("triplets"))
 _MAX_SHARE_REJECTED = 0.01
 _STRICT_PRESENCE = Linear({PRESENCE: [1.0]}, [-0.35])  # a search ends on what looks most like a nodule, so 0 is too low
 # The score's weights before the validation fold corrects them. Outcomes teach the outline network alone.
+# For suspicion the views weigh more, because noise raises the outline network's estimate and not theirs.
 _SCORE_PRIORS = {
-    SUSPICION_NAME: {LOG_LONG: 1.3, MALIGNANCY: 0.6, rating_feature("triplets", "malignancy"): 0.3},
+    SUSPICION_NAME: {LOG_LONG: 1.3, MALIGNANCY: 0.3, rating_feature("triplets", "malignancy"): 0.7},
     OUTCOME_NAME: {LOG_LONG: 1.5, MALIGNANCY: 0.4, rating_feature("triplets", "spiculation"): 0.3},
 }
 _SCORE_PENALTY = 40.0

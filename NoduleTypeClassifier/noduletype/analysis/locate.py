@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from ..model.networks.runner import Runner
 
 UNCERTAIN_OUTLINE = "The outline is uncertain, and another click may give another size. Check it."
+_DOUBTED_LOGIT = 2.0  # a click on a spicule or a lobe can settle on that part alone, which looks less like a lesion
 
 
 class Located(NamedTuple):
     crop: CropPrediction
-    is_uncertain: bool  # other crops of the same lesion gave other outlines
+    is_uncertain: (
+        bool  # other crops of the same lesion gave other outlines, or the network doubts that this is all of one
+    )
 
 
 def locate(scan: Scan, click_lps: Point, runner: Runner) -> Located:
@@ -40,9 +43,11 @@ def locate(scan: Scan, click_lps: Point, runner: Runner) -> Located:
             crop = mass
     if not crop.holds_lesion:
         largest = search.largest_lesion() if crop.nodule_mask is None else None
-        return Located(largest or crop, is_uncertain=largest is not None)
+        return Located(largest or crop, is_uncertain=True)
     crop = search.whole(crop)
-    return Located(search.mirrored(crop), search.is_uncertain(crop))
+    averaged = search.mirrored(crop)
+    is_doubted = bool(averaged.outputs["presence_logit"] < _DOUBTED_LOGIT)
+    return Located(averaged, is_doubted or search.is_uncertain(crop))
 
 
 class _Placement(NamedTuple):

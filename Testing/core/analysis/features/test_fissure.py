@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from noduletype.analysis.features.fissure import find_fissure
+from noduletype.analysis.features.fissure import find_fissure, fissure_features
 from noduletype.imaging.scan import Scan
 from noduletype.model.weights import BUNDLED, load_weights
 from shapes import balls_scan, grid_lps
@@ -29,3 +31,21 @@ def test_neither_a_vessel_nor_the_chest_wall_is_a_fissure():
     vessel, wall = np.hypot(POINTS[..., 0], POINTS[..., 1]) < 1.5, POINTS[..., 0] > 3
     assert plane_in(800 * vessel).contrast_hu < 12
     assert plane_in(900 * wall).contrast_hu < 12
+
+
+def features_of(extra_hu):
+    return fissure_features(plane_in(extra_hu), np.eye(3), SimpleNamespace(long_mm=6), SPEC)
+
+
+def test_a_sheet_is_even_and_a_fan_of_vessels_in_one_plane_is_not():
+    sheet = np.exp(-(POINTS[..., 2] ** 2))
+    spokes = np.cos(8 * np.arctan2(POINTS[..., 1], POINTS[..., 0])) > 0.6
+    fissure, fan = features_of(70 * sheet), features_of(400 * sheet * spokes)
+    assert fan["fissure"] > 0.8  # twice the faintest contrast that counts
+    assert fissure["fissure_evenness"] > 2 * fan["fissure_evenness"]
+
+
+@pytest.mark.parametrize(("normal_lps", "slope"), [((0, -1, 1), 0.5), ((0, 1, 1), -0.5), ((0, 0, 1), 0)])
+def test_the_slope_is_highest_for_a_plane_that_rises_toward_the_back(normal_lps, slope):
+    sheet = np.exp(-((POINTS @ normal_lps / np.linalg.norm(normal_lps)) ** 2))
+    assert features_of(70 * sheet)["fissure_slope"] == pytest.approx(slope, abs=0.08)
