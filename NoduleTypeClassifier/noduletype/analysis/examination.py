@@ -85,7 +85,7 @@ def examine(scan: Scan, click_lps: Point, runner: Runner) -> Examination:
             fissure = find_fissure(cube, center_lps, (size.long_mm + size.short_mm) / 4, spec.fissure)
         features.update(fissure_features(fissure, crop.covariance_mm2, size, spec.fissure))
         features.update(measurements(crop, size))
-        features[PRESENCE] = presence_logit(features, size)
+        features[PRESENCE] = presence_logit(features)
     return Examination(
         center_lps=center_lps,
         features=features,

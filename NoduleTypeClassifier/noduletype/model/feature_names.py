@@ -40,7 +40,7 @@ def presence_feature(source: str) -> str:
 
 
 LOG_LONG = "log_long"  # the logarithm of the long axis in mm
-PRESENCE = "presence"  # the mean of the networks' log-odds of a nodule, less a handicap for a large one
+PRESENCE = "presence"  # the mean of the networks' log-odds of a nodule
 MALIGNANCY = "densenet.malignancy"  # the log-odds of malignancy
 MEASUREMENTS = (
     LOG_LONG,
