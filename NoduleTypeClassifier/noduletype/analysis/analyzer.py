@@ -29,7 +29,7 @@ from .examination import Examination, examine, require_conventions
 from .location import with_location
 from .lungs import Lungs, find_lungs
 from .merging import merge_marks
-from .presence import NEAR_MISS, is_bulky_mass, is_near_miss
+from .presence import NEAR_MISS, central_handicap, is_bulky_mass, is_near_miss
 
 _SHOWN_FISSURE_HU = 15.0
 _SEARCH_PERCENT = 70  # of the progress of `find`; the rest is the analysis of the marks
@@ -177,10 +177,12 @@ class Analyzer:
             return True
         if size is None or outline is None:
             return examination.is_nodule_without_outline
-        is_likely = bool(heads.presence(features).mean() > 0)
+        logit = float(heads.presence(features).mean())
         if PRESENCE not in heads.presence.weights:  # earlier weights, whose head is the whole answer
-            return is_likely
-        return is_likely or is_bulky_mass(features, size, outline, self.lungs(scan))
+            return logit > 0
+        lungs = self.lungs(scan)
+        is_likely = logit > central_handicap(examination.center_lps, size, lungs)
+        return is_likely or is_bulky_mass(features, size, outline, lungs)
 
 
 def _suspicion(examination: Examination, heads: Heads) -> Suspicion | None:
