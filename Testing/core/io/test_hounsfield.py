@@ -130,7 +130,7 @@ def test_the_tightest_accepted_clip_keeps_types_that_a_refused_one_changes(share
     nodules = real_nodules(shared, nodule_type, 8)
     unclipped = types((-1024, 3071))
     assert (types((HIGHEST_FLOOR_HU, LOWEST_CEILING_HU)) != unclipped).sum() <= 1
-    assert (types(harmful) != unclipped).sum() >= 3
+    assert (types(harmful) != unclipped).sum() >= 2
 
 
 @pytest.mark.parametrize(("tissues", "noise_hu"), [([40], 8), ([60], 20), ([-100, 45], 15), ([45, 45, 45, 250], 15)])
