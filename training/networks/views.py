@@ -32,7 +32,6 @@ class ViewTask(SiteTask):
     draw_power = 0.7
     painted_share = 0.1
     background_share = 0.19
-    presence_weight = 1.0
     ratings_weight = 1.5  # every nodule has ratings, and few are part-solid or spiculated
 
     def __init__(
@@ -74,7 +73,7 @@ class ViewTask(SiteTask):
         labels = labels_of(sites, self.device)
         presence_loss = labels.presence_loss(output.presence_logit, blocks.counts)
         type_loss = labels.loss(output.type_logits, output.ratings, blocks.counts, self.ratings_weight)
-        yield type_loss + self.presence_weight * presence_loss
+        yield type_loss + presence_loss
 
     def validate(self, examples: Sequence[Example]) -> float:
         held_out = Sites(examples)

@@ -27,9 +27,7 @@ _DOUBTED_LOGIT = 2.0  # a click on a spicule or a lobe can settle on that part a
 
 class Located(NamedTuple):
     crop: CropPrediction
-    is_uncertain: (
-        bool  # other crops of the same lesion gave other outlines, or the network doubts that this is all of one
-    )
+    is_uncertain: bool  # other crops gave other outlines, or the network doubts that this is a whole lesion
 
 
 def locate(scan: Scan, click_lps: Point, runner: Runner) -> Located:

@@ -41,7 +41,7 @@ def central_handicap(center_lps: Point, size: Size, lungs: Lungs | None) -> floa
 
 def is_near_miss(features: Features) -> bool:
     """Tell whether the networks lean towards a nodule or one is confident, for a place that is answered as none."""
-    return PRESENCE in features and (presence_logit(features) > 0 or max(_logits(features)) > _CONFIDENT_LOGIT)
+    return PRESENCE in features and bool(features[PRESENCE] > 0 or max(_logits(features)) > _CONFIDENT_LOGIT)
 
 
 def is_bulky_mass(features: Features, size: Size, outline: Outline, lungs: Lungs | None) -> bool:
